@@ -1,0 +1,5 @@
+"""Learn who drives whom in a set of mean-reverting time series."""
+
+from ouslope.exceptions import PathWarning
+
+__all__ = ["PathWarning"]

@@ -1,0 +1,1 @@
+"""Compiled kernels. They check nothing: their Python callers do."""

@@ -1,0 +1,64 @@
+"""The law of ``dX = -A (X - mean) dt + dZ``, for the estimators and the simulator.
+
+Everything is computed on a balanced drift, so that the units of a series do not matter.
+"""
+
+import math
+
+import numpy as np
+from scipy import linalg
+
+from ouslope._typing import FloatArray
+
+
+def _balanced(drift: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the drift of ``X / scale`` and the ``scale`` that evens it out."""
+    balanced, _, _, scale, _ = linalg.lapack.dgebal(drift, scale=1)
+    return balanced, scale
+
+
+def transition_matrix(drift: FloatArray, step: float) -> FloatArray:
+    """Return ``expm(-drift * step)``."""
+    balanced, scale = _balanced(drift)
+    return np.asarray(linalg.expm(-step * balanced) * (scale[:, None] / scale))
+
+
+def step_covariance(drift: FloatArray, noise: FloatArray, step: float) -> FloatArray:
+    """Return the covariance of ``X(t + step)`` given ``X(t)``.
+
+    This is the integral of ``exp(-A s) Q exp(-A' s)`` over the step. One Van Loan
+    exponential overflows on stiff drifts, so a power series covers a short step, which
+    is then doubled.
+    """
+    reach = 2 * step * float(np.linalg.norm(_balanced(drift)[0], 1))
+    n_doublings = max(math.frexp(reach)[1], 0)
+    step, reach = step / 2**n_doublings, reach / 2**n_doublings
+
+    covariance = term = step * noise
+    order, bound = 1, 1.0
+    while bound > np.finfo(float).eps:
+        order += 1
+        bound *= reach / order
+        half = drift @ term * (-step / order)
+        term = half + half.T
+        covariance = covariance + term
+
+    if n_doublings:
+        transition = transition_matrix(drift, step)
+        for _ in range(n_doublings):
+            covariance = covariance + transition @ covariance @ transition.T
+            transition = transition @ transition
+    return (covariance + covariance.T) / 2
+
+
+def decay_rates(drift: FloatArray) -> FloatArray:
+    """Return the real parts of the eigenvalues, slowest first."""
+    return np.sort(np.linalg.eigvals(drift).real).astype(np.float64)
+
+
+def stationary_covariance(drift: FloatArray, noise: FloatArray) -> FloatArray:
+    """Solve ``A C + C A' = Q``. The drift must be stable."""
+    balanced, scale = _balanced(drift)
+    units = np.outer(scale, scale)
+    covariance = linalg.solve_continuous_lyapunov(balanced, noise / units) * units
+    return np.asarray((covariance + covariance.T) / 2)

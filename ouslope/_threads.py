@@ -1,0 +1,21 @@
+"""Control of BLAS threads."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller sees it)
+from threadpoolctl import ThreadpoolController
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def blas_threads(n_threads: int) -> AbstractContextManager[object]:
+    """Limit BLAS to ``n_threads`` within a ``with`` block.
+
+    NumPy and SciPy each load their own BLAS. Code that alternates between them on
+    several threads has the two pools spin against each other.
+    """
+    return _controller().limit(limits=n_threads)
