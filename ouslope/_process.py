@@ -53,7 +53,7 @@ def step_covariance(drift: FloatArray, noise: FloatArray, step: float) -> FloatA
 
 def decay_rates(drift: FloatArray) -> FloatArray:
     """Return the real parts of the eigenvalues, slowest first."""
-    return np.sort(np.linalg.eigvals(drift).real).astype(np.float64)
+    return np.asarray(np.sort(np.linalg.eigvals(drift).real))
 
 
 def stationary_covariance(drift: FloatArray, noise: FloatArray) -> FloatArray:

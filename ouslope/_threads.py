@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 @cache
 def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
 
 
 def blas_threads(n_threads: int) -> AbstractContextManager[object]:
@@ -18,4 +18,6 @@ def blas_threads(n_threads: int) -> AbstractContextManager[object]:
     NumPy and SciPy each load their own BLAS. Code that alternates between them on
     several threads has the two pools spin against each other.
     """
-    return _controller().limit(limits=n_threads)
+    limiter: AbstractContextManager[object]
+    limiter = _controller().limit(limits=n_threads, user_api="blas")
+    return limiter
