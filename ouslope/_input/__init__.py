@@ -1,0 +1,6 @@
+"""Turn every accepted input into rows and the model time between them."""
+
+from ouslope._input._paths import Paths, Tail
+from ouslope._input._reader import read_paths, transitions
+
+__all__ = ["Paths", "Tail", "read_paths", "transitions"]
