@@ -6,20 +6,70 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouslope._input._losses import Tally
+from ouslope._input._stamps import Order, Stamps
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 
 @dataclass(frozen=True)
 class Tail:
-    """Where a path ended, so that a later piece can continue it."""
+    """Where a path ended, so that a later piece can continue it.
 
-    row: NDArray[Any]
-    time: float | None
+    It holds the last row. While a stream is too short to show its calendar it holds
+    every row so far, eleven at most, and their transitions come with a later piece.
+    """
+
+    rows: NDArray[Any]
+    stamps: Stamps | None
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the rows were arranged in the input."""
+
+    shape: tuple[int, ...] | None  # without the axis of the series; None for a list
+    bounds: IndexArray
+    order: Order
+    n_carried: int  # leading rows that came from a tail
+
+    def restore(self, values: NDArray[Any]) -> NDArray[Any] | list[NDArray[Any]]:
+        values = values[self.n_carried :]
+        if self.order is not None:
+            shape = (self.bounds[-1], *values.shape[1:])
+            # Blank rows without a stamp were left out.
+            dropped = len(values) < self.bounds[-1]
+            given = np.full(shape, np.nan) if dropped else np.empty(shape, values.dtype)
+            given[self.order] = values
+            values = given
+        if self.shape is None:
+            return np.split(values, self.bounds[1:-1])
+        return values.reshape(self.shape + values.shape[1:])
 
 
 @dataclass(frozen=True)
 class Paths:
-    """Paths stacked in time order."""
+    """Paths stacked one after the other, each in time order.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_rows, n_features)
+        Aligned, native float32 or float64 of any strides, a view of the input where
+        possible. It may hold NaN, but no infinity. The rows of a tail come first.
+    steps : ndarray of shape (n_rows - 1,)
+        Model time from each row to the next; NaN where they form no transition.
+        Like ``complete``, it may be a read-only view of one value.
+    complete : ndarray of shape (n_rows,)
+        Whether each row is free of NaN.
+    n_transitions : int
+        The number of ``steps`` that are not NaN.
+    step : float or None
+        The length that all transitions share, if they do.
+    timed : bool
+        Whether the lengths came from ``times``.
+    bounds : ndarray of shape (n_paths + 1,)
+        The first row of each path, then ``n_rows``.
+    """
 
     rows: NDArray[Any]
     steps: FloatArray
@@ -28,15 +78,13 @@ class Paths:
     step: float | None
     timed: bool
     bounds: IndexArray
-    _time: float | None
-    _shape: tuple[int, ...] | None
-    _skip: int
+    _tail: Tail
+    _layout: Layout
 
     def tail(self) -> Tail:
-        return Tail(self.rows[-1].copy(), self._time)
+        """Return what the next piece of the last path needs to continue it."""
+        return self._tail
 
     def restore(self, values: NDArray[Any]) -> NDArray[Any] | list[NDArray[Any]]:
-        values = values[self._skip :]
-        if self._shape is None:
-            return np.split(values, self.bounds[1:-1] - self._skip)
-        return values.reshape(self._shape + values.shape[1:])
+        """Put one result for each of ``rows`` in the input's shape and row order."""
+        return self._layout.restore(values)

@@ -1,0 +1,103 @@
+"""Say why pairs of rows gave no transition."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ouslope._input._stack import Stack
+from ouslope.exceptions import PathWarning
+
+# Before this many pairs, one holiday can be a fifth of a stream.
+_MIN_STREAM_PAIRS = 50
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of the pairs of consecutive rows of a path or a stream."""
+
+    n_kept: int = 0
+    n_across_gaps: int = 0
+    n_incomplete: int = 0
+    warned: bool = False
+
+    @property
+    def n_lost(self) -> int:
+        return self.n_across_gaps + self.n_incomplete
+
+    @property
+    def n_pairs(self) -> int:
+        return self.n_kept + self.n_lost
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.n_kept + other.n_kept,
+            self.n_across_gaps + other.n_across_gaps,
+            self.n_incomplete + other.n_incomplete,
+            self.warned or other.warned,
+        )
+
+
+def require_transitions(
+    tally: Tally, stack: Stack, step: Any, *, at_least: int
+) -> None:
+    """Refuse an input with too few transitions."""
+    if tally.n_kept >= at_least:
+        return
+    if tally.n_pairs < at_least:
+        n_paths = len(stack.bounds) - 1
+        raise ValueError(
+            f"X has {len(stack.rows)} sample(s) in {n_paths} path(s), which is too "
+            f"few: it takes at least {at_least + 1} rows of one path, or {at_least} "
+            "transition(s) in all. Time runs down the rows."
+        )
+    found = "only one" if tally.n_kept else "no"
+    raise ValueError(
+        f"X has {found} complete transition, and at least {at_least} must remain. "
+        + _explain(tally, stack, step)
+    )
+
+
+def warn_of_losses(tally: Tally, stack: Stack, step: Any, *, streaming: bool) -> Tally:
+    """Warn, once for a stream, if over a fifth of the transitions are lost."""
+    too_early = streaming and tally.n_pairs < _MIN_STREAM_PAIRS
+    if tally.warned or too_early or 5 * tally.n_lost <= tally.n_pairs:
+        return tally
+    warnings.warn(
+        f"Only {tally.n_kept} of {tally.n_pairs} transitions can be used. "
+        + _explain(tally, stack, step),
+        PathWarning,
+        stacklevel=3,
+    )
+    return tally + Tally(warned=True)
+
+
+def _explain(tally: Tally, stack: Stack, step: Any) -> str:
+    causes = []
+    if tally.n_incomplete:
+        causes.append(
+            f"{tally.n_incomplete} start or end in a row with a NaN{_blame(stack)}. "
+            "Drop the columns with the most missing values to keep more."
+        )
+    if tally.n_across_gaps:
+        causes.append(
+            f"{tally.n_across_gaps} span gaps in the index other than the usual "
+            f"spacing, {step}. Resample X, or set time_unit='1h' or the like to count "
+            "each gap at its length."
+        )
+    return " ".join(causes)
+
+
+def _blame(stack: Stack, n_shown: int = 5) -> str:
+    counts, names = stack.count_missing(), stack.name_columns()
+    worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    listed = [
+        f"column {names[j]} is empty"
+        if counts[j] == len(stack.rows) > 1
+        else f"column {names[j]} has {counts[j]}"
+        for j in worst[:n_shown]
+    ]
+    if len(worst) > n_shown:
+        listed.append(f"{len(worst) - n_shown} more columns have some")
+    return f" ({', '.join(listed)})" if listed else ""

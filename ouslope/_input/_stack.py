@@ -1,0 +1,132 @@
+"""Stack the paths of an input into one table, in the order given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+
+from ouslope._input._numbers import column_names, to_floats
+from ouslope._typing import BoolArray, IndexArray
+
+MAX_FEATURES = 10_000
+_CHUNK_SIZE = 2**18  # entries; their mask stays in the cache
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The rows of all paths, and what it takes to point at one of them."""
+
+    rows: NDArray[Any]
+    bounds: IndexArray
+    shape: tuple[int, ...] | None  # without the axis of the series; None for a list
+    tables: Sequence[Any]  # the 2-D objects that were given; none for a 3-D array
+    header: Any  # a 2-D object that has the names of the columns, if any has
+
+    @property
+    def is_one_table(self) -> bool:
+        return self.shape is not None and len(self.shape) == 1
+
+    def name_row(self, row: int) -> str:
+        if self.is_one_table:
+            return f"row {row}"
+        path = np.searchsorted(self.bounds, row, side="right") - 1
+        return f"row {row - self.bounds[path]} of path {path}"
+
+    def name_columns(self) -> list[str]:
+        names = column_names(self.header) or range(self.rows.shape[1])
+        return [repr(name) for name in names]
+
+    def find_complete(self) -> BoolArray | None:
+        """Return which rows have no NaN, or None if all; refuse an infinity."""
+        complete = None
+        n_rows, n_features = self.rows.shape
+        size = _CHUNK_SIZE // n_features
+        for start in range(0, n_rows, size):
+            chunk = self.rows[start : start + size]
+            finite = np.isfinite(chunk)
+            if finite.all():
+                continue
+            if (infinite := np.isinf(chunk)).any():
+                row, column = np.argwhere(infinite)[0]
+                raise ValueError(
+                    f"X has an infinity in {self.name_row(start + row)}, column "
+                    f"{self.name_columns()[column]}. Correct it, or replace it by NaN "
+                    "to leave that row out."
+                )
+            if complete is None:
+                complete = np.ones(n_rows, dtype=bool)
+            complete[start : start + size] = finite.all(axis=1)
+        return complete
+
+    def count_missing(self) -> IndexArray:
+        """Return the number of NaN in each column."""
+        chunks = np.array_split(self.rows, 1 + self.rows.size // _CHUNK_SIZE)
+        return np.asarray(sum(np.isnan(chunk).sum(axis=0) for chunk in chunks))
+
+
+def stack_paths(X: Any) -> Stack:
+    """Stack a 2-D table, a 3-D array or a list of tables."""
+    if _is_list_of_paths(X):
+        return _stack_list(list(X))
+    array = to_floats(X)
+    if array.ndim > 3:
+        raise ValueError(
+            "X must have shape (n_times, n_features) or (n_paths, n_times, "
+            f"n_features), or be a list of 2-D paths; got shape {array.shape}."
+        )
+    shape = array.shape[:-1]
+    rows = array
+    if array.ndim == 3:
+        rows = array.reshape(shape[0] * shape[1], array.shape[2])
+    _check_shape(rows, X)
+    bounds = np.arange(0, len(rows) + 1, shape[-1], dtype=np.intp)
+    if array.ndim == 3:
+        return Stack(rows, bounds, shape, (), rows)
+    return Stack(rows, bounds, shape, [X], X if hasattr(X, "columns") else rows)
+
+
+def _is_list_of_paths(X: Any) -> bool:
+    # An array of objects is how NumPy and some splitters hold paths of unequal length.
+    is_list = isinstance(X, list | tuple) or (
+        getattr(X, "ndim", None) == 1 and X.dtype == object
+    )
+    return is_list and len(X) > 0 and len(np.shape(next(iter(X)))) >= 2
+
+
+def _stack_list(tables: list[Any]) -> Stack:
+    arrays = [to_floats(table) for table in tables]
+    width = arrays[0].shape[-1:]
+    for k, array in enumerate(arrays):
+        if array.shape[1:] != width or len(array) == 0:
+            raise ValueError(
+                f"Path {k} of X has shape {array.shape}. Each path must be 2-D, with "
+                f"at least one row and the {width[0]} columns of the first path."
+            )
+    rows = np.concatenate(arrays)
+    _check_shape(rows, rows)
+    frames = [k for k, table in enumerate(tables) if hasattr(table, "columns")]
+    header = tables[frames[0]] if frames else rows
+    expected = column_names(header)
+    for k in frames[1:]:
+        if (names := column_names(tables[k])) != expected:
+            raise ValueError(
+                f"Path {k} of X has the columns {names}, but path {frames[0]} has "
+                f"{expected}. Give all paths the same columns in the same order."
+            )
+    bounds = np.cumsum([0, *map(len, arrays)], dtype=np.intp)
+    return Stack(rows, bounds, None, tables, header)
+
+
+def _check_shape(rows: NDArray[Any], X: Any) -> None:
+    if rows.ndim < 2 or rows.size == 0:
+        # scikit-learn words these refusals, and has its own advice for a Series.
+        check_array(X if hasattr(X, "to_frame") else rows, ensure_all_finite=False)
+    if rows.shape[1] > MAX_FEATURES:
+        raise ValueError(
+            f"X has {rows.shape[1]} series (columns) and {len(rows)} rows; at most "
+            f"{MAX_FEATURES} series are supported. Time runs down the rows: if each "
+            "row is a series, transpose X."
+        )

@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+
+from ouslope._input import read_paths
+
+
+def numbered(n_rows, start=0):
+    """Rows that hold their own number, so that a false transition shows."""
+    return np.arange(start, start + n_rows)[:, None] + np.array([0.0, 0.5])
+
+
+@pytest.fixture(scope="session")
+def rows():
+    return numbered
+
+
+@pytest.fixture(scope="session")
+def frame():
+    return lambda index: pd.DataFrame(numbered(len(index)), index, ["a", "b"])
+
+
+@pytest.fixture(scope="session")
+def read():
+    def read(X, estimator=None, *, reset=True, **options):
+        return read_paths(estimator or BaseEstimator(), X, reset=reset, **options)
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    def pairs(paths):
+        """The numbers of the two rows of each transition."""
+        starts = np.flatnonzero(~np.isnan(paths.steps))
+        assert len(starts) == paths.n_transitions
+        return [(paths.rows[k, 0], paths.rows[k + 1, 0]) for k in starts]
+
+    return pairs
+
+
+@pytest.fixture
+def model():
+    return BaseEstimator()
