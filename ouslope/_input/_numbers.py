@@ -28,7 +28,13 @@ def to_floats(X: Any) -> NDArray[Any]:
         X = np.ma.stack(X)
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan, to_floats(X.data))
-    array = np.asarray(X)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(
+            "The parts of X differ in shape. Pass rows of equal length, or a list of "
+            "2-D paths, such as [path for _, path in frame.groupby(...)]."
+        ) from error
     if array.dtype.kind in "SU":
         # NumPy turns the numbers beside a text into text too.
         array = np.asarray(X, dtype=object)
@@ -49,12 +55,15 @@ def _from_array(array: NDArray[Any]) -> NDArray[Any]:
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4
         return np.require(array, np.float32 if single else np.float64, "A")
     if array.ndim < 2 or array.size == 0:
-        return np.empty(array.shape)  # refused for its shape
+        return np.zeros(array.shape)  # refused for its shape
     columns = [_from_column(array[..., j].ravel(), j) for j in range(array.shape[-1])]
     return np.column_stack(columns).reshape(array.shape)
 
 
 def _from_pandas(frame: Any) -> NDArray[Any]:
+    # For the short paths of a long list, looking at the dtypes costs the most.
+    if frame.size <= 1000 and (array := frame.to_numpy()).dtype in _FLOATS:
+        return _from_array(array)
     dtypes = set(frame.dtypes.to_numpy())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
         return _from_array(frame.to_numpy())

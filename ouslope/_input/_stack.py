@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
 
 from ouslope._input._numbers import column_names, to_floats
 from ouslope._typing import BoolArray, IndexArray
@@ -93,7 +93,17 @@ def _is_list_of_paths(X: Any) -> bool:
     is_list = isinstance(X, list | tuple) or (
         getattr(X, "ndim", None) == 1 and X.dtype == object
     )
-    return is_list and len(X) > 0 and len(np.shape(next(iter(X)))) >= 2
+    if not is_list or len(X) == 0:
+        return False
+    first = next(iter(X))
+    if nw.dependencies.is_pandas_series(first) and first.index.dtype.kind in "mM":
+        raise ValueError(
+            "X is a list of time series, which would be read as rows. Join them with "
+            "pandas.concat(X, axis=1), or use to_frame() on each if they are paths."
+        )
+    if isinstance(first, list | tuple) and first:
+        return np.ndim(first[0]) > 0
+    return len(np.shape(first)) >= 2
 
 
 def _stack_list(tables: list[Any]) -> Stack:
@@ -121,9 +131,19 @@ def _stack_list(tables: list[Any]) -> Stack:
 
 
 def _check_shape(rows: NDArray[Any], X: Any) -> None:
-    if rows.ndim < 2 or rows.size == 0:
-        # scikit-learn words these refusals, and has its own advice for a Series.
-        check_array(X if hasattr(X, "to_frame") else rows, ensure_all_finite=False)
+    if rows.ndim < 2:
+        raise ValueError(
+            "Expected a 2D array or frame with a column for each series, got a "
+            f"{rows.ndim}D {type(X).__name__}. Reshape your data with reshape(-1, 1) "
+            "or to_frame() if it is a single series, or with reshape(1, -1) if it is "
+            "a single row."
+        )
+    if rows.size == 0:
+        what = "feature(s)" if len(rows) else "sample(s)"
+        raise ValueError(
+            f"X has 0 {what} (shape={rows.shape}) while a minimum of 1 is required. If "
+            "it was read from a file, check the separator and the header."
+        )
     if rows.shape[1] > MAX_FEATURES:
         raise ValueError(
             f"X has {rows.shape[1]} series (columns) and {len(rows)} rows; at most "

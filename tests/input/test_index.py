@@ -130,7 +130,7 @@ def test_irregular_stamps_need_a_time_unit(read, frame, mean, unit):
 
 def test_a_time_unit_counts_weekends_but_not_clock_changes(read, frame, model):
     paths = read(frame(NEW_YORK), model, time_unit="1D", dt=2)
-    assert_array_equal(paths.steps, np.where(NEW_YORK.weekday[:-1] == 4, 3, 1))
+    assert_array_equal(paths.steps, np.where(NEW_YORK.day_of_week[:-1] == 4, 3, 1))
     assert model.step_ == 2 * DAY
 
 
@@ -172,7 +172,7 @@ def test_a_refit_forgets_the_calendar(read, frame, rows, model):
 
 def test_a_score_at_another_spacing_is_refused(read, frame, model):
     read(frame(dates("h")), model)
-    with pytest.raises(ValueError, match=r"no complete.*usual spacing, 0 days 01:00"):
+    with pytest.raises(ValueError, match=r"no complete.*usual spacing \(0 days 01:00"):
         read(frame(dates("D")), model, reset=False)
 
 
