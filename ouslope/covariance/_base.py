@@ -1,0 +1,215 @@
+"""What the estimators of a stationary covariance share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ouslope._input import Paths, read_paths
+from ouslope._typing import FloatArray
+from ouslope._validation import all_or_nothing, check_flag, check_option, check_square
+from ouslope.covariance._forecast import Forecaster
+from ouslope.covariance._gaussian import Gaussian
+from ouslope.covariance._sample import (
+    Sample,
+    Units,
+    distinct_rows,
+    effective_share,
+    map_rows,
+    standardize,
+)
+from ouslope.covariance._sums import Sums
+
+
+class PathEstimator(BaseEstimator):
+    """An estimator that reads paths, but does not insist on a time order."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read_new(self, X: Any) -> Paths:
+        check_is_fitted(self)
+        return read_paths(
+            self, X, reset=False, need_transitions=False, rows_as_given=True
+        )
+
+
+class BaseCovariance(PathEstimator, ABC):
+    """Fits in standard units, and offers what ``EmpiricalCovariance`` does."""
+
+    assume_centered: bool
+
+    @abstractmethod
+    def _estimate(self, sample: Sample, units: Units, whole: Sums | None) -> FloatArray:
+        """Return the covariance of ``sample``, in its standard units.
+
+        ``whole`` holds the sums of the rows, if they are at hand.
+        """
+
+    @all_or_nothing
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Estimate the covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            A path in time order, or independent rows. Rows with a NaN are left out.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        center = not check_flag(self.assume_centered, "assume_centered")
+        paths = read_paths(self, X, reset=True, rows_as_given=True)
+        index, linked = distinct_rows(paths, paths.complete)
+        sample, units = standardize(paths.rows, index, linked, center=center)
+        forecaster = Forecaster(sample, units)
+        standard = self._estimate(sample, units, forecaster.sums_of_rows(sample))
+        forecaster.allow_for(standard)
+
+        self.location_ = units.location
+        self.covariance_ = restore_units(standard, units, units)
+        self.effective_n_samples_ = max(
+            sample.n_rows * effective_share(units.pooled_memory**2), 1.0
+        )
+        self.n_transitions_ = paths.n_transitions
+        self._forecaster = forecaster
+        self._gaussian = Gaussian(self.location_, self.covariance_)
+        return self
+
+    @property
+    def precision_(self) -> FloatArray:
+        """The inverse of ``covariance_``, computed when first read."""
+        check_is_fitted(self)
+        return self._gaussian.precision
+
+    def get_precision(self) -> FloatArray:
+        """Return the precision matrix.
+
+        Returns
+        -------
+        ndarray of shape (n_features, n_features)
+            The inverse of ``covariance_``, with zeros for constant columns.
+        """
+        return self.precision_
+
+    def predict(self, X: Any) -> NDArray[Any] | list[NDArray[Any]]:
+        """Forecast the row after each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            The states to start from.
+
+        Returns
+        -------
+        ndarray, or list of ndarray
+            Shaped and ordered like ``X``. A row with a NaN gives a row of NaN.
+        """
+        paths = self._read_new(X)
+        return paths.restore(map_rows(self._forecaster, paths))
+
+    def mahalanobis(self, X: Any) -> NDArray[Any] | list[NDArray[Any]]:
+        """Return the squared Mahalanobis distance of each row from ``location_``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            The rows to measure.
+
+        Returns
+        -------
+        ndarray of shape (n_times,), or one for each path
+            The squared distances, NaN for a row with a NaN.
+        """
+        paths = self._read_new(X)
+        return paths.restore(map_rows(self._gaussian.squared_distances, paths))
+
+    def score(self, X: Any, y: None = None) -> float:
+        """Return the mean Gaussian log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            The rows to score. Those with a NaN are left out.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            The mean log-density under ``location_`` and ``covariance_``, without the
+            columns that were constant in ``fit``. It is ``-inf`` if ``covariance_`` is
+            not positive definite on the others.
+        """
+        paths = self._read_new(X)
+        if not paths.complete.any():
+            raise ValueError(
+                "Every row of X has a NaN, so there is nothing to score. Fill in or "
+                "drop the columns with holes."
+            )
+        distances = map_rows(self._gaussian.squared_distances, paths)
+        return self._gaussian.log_density(distances.mean(where=paths.complete))
+
+    def error_norm(
+        self,
+        comp_cov: ArrayLike,
+        norm: str = "frobenius",
+        scaling: bool = True,
+        squared: bool = True,
+    ) -> float:
+        """Return the distance from ``covariance_`` to another covariance.
+
+        Parameters
+        ----------
+        comp_cov : array-like of shape (n_features, n_features)
+            The covariance to compare with.
+        norm : {"frobenius", "spectral"}, default="frobenius"
+            The norm of the difference.
+        scaling : bool, default=True
+            Divide the squared norm by the number of series.
+        squared : bool, default=True
+            Return the squared norm rather than its root.
+
+        Returns
+        -------
+        float
+            The error, as :class:`~sklearn.covariance.EmpiricalCovariance` defines it.
+        """
+        check_is_fitted(self)
+        n_features = len(self.covariance_)
+        spectral = check_option(norm, "norm", ("frobenius", "spectral")) == "spectral"
+        error = check_square(comp_cov, "comp_cov", n_features) - self.covariance_
+        size = float(np.linalg.norm(error, 2 if spectral else None))
+        if scaling:
+            size /= n_features**0.5
+        return size**2 if squared else size
+
+
+def restore_units(matrix: FloatArray, rows: Units, columns: Units) -> FloatArray:
+    """Return a covariance in the input's units, zero for its constant columns."""
+    return with_constants(matrix * np.outer(rows.scale, columns.scale), rows, columns)
+
+
+def with_constants(matrix: FloatArray, rows: Units, columns: Units) -> FloatArray:
+    """Insert a row and a column of zeros for each constant series."""
+    if rows.varying.all() and columns.varying.all():
+        return matrix
+    full = np.zeros((len(rows.varying), len(columns.varying)))
+    full[np.ix_(rows.varying, columns.varying)] = matrix
+    return full
+
+
+def unit_diagonal(covariance: FloatArray) -> FloatArray:
+    """Return the correlation matrix."""
+    scale = np.sqrt(np.diag(covariance))
+    return np.asarray(covariance / np.outer(scale, scale))

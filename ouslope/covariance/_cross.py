@@ -1,0 +1,247 @@
+"""Cross-covariance with cleaned singular values."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+
+from ouslope._input import read_paths
+from ouslope._typing import FloatArray
+from ouslope._validation import all_or_nothing, check_option
+from ouslope.covariance._analytic import clean_singular_values
+from ouslope.covariance._base import PathEstimator, with_constants
+from ouslope.covariance._folds import N_LEADING, gap_length, held_out_covariances
+from ouslope.covariance._regression import Regression, blended_coefficients
+from ouslope.covariance._sample import (
+    Sample,
+    Units,
+    distinct_rows,
+    effective_share,
+    map_rows,
+    paired_chunks,
+    standardize,
+)
+from ouslope.covariance._sums import Sums, column_dots
+from ouslope.covariance._targets import read_targets
+
+
+class RIECrossCovariance(PathEstimator):
+    """Covariance between two sets of series, with cleaned singular values.
+
+    The sample's singular vectors are kept, and each singular value is replaced by an
+    estimate of the true covariance along its pair of vectors. Unrelated sets give
+    nearly zero, on paths as on independent rows. Large series weigh more in the
+    singular vectors, so give the series of each set comparable units.
+
+    Parameters
+    ----------
+    method : {"cv", "analytic"}, default="cv"
+        ``"cv"`` measures the covariances on held-out blocks of rows. ``"analytic"`` is
+        the formula of Benaych-Georges, Bouchaud and Potters at the effective number of
+        rows. It needs one decomposition, and is less accurate on paths.
+
+    Attributes
+    ----------
+    cross_covariance_ : ndarray of shape (n_features, n_targets)
+        The covariance of each column of ``X`` with each column of ``y``.
+    singular_values_ : ndarray of shape (min(n_features, n_targets),)
+        Its singular values, largest first.
+    sample_singular_values_ : ndarray of shape (min(n_features, n_targets),)
+        The singular values before cleaning.
+    effective_n_samples_ : float
+        The number of independent rows that the sample is worth.
+    n_features_in_ : int
+        The number of series in ``X``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had string column names.
+
+    See Also
+    --------
+    RIECovariance : The covariance within one set of series.
+
+    References
+    ----------
+    F. Benaych-Georges, "RIE for cross-covariance matrices", 2019.
+
+    Examples
+    --------
+    Two unrelated sets:
+
+    >>> import numpy as np
+    >>> from ouslope.covariance import RIECrossCovariance
+    >>> X, y = np.random.default_rng(0).standard_normal((2, 200, 50))
+    >>> model = RIECrossCovariance().fit(X, y)
+    >>> bool(model.singular_values_[0] < model.sample_singular_values_[0] / 4)
+    True
+    """
+
+    def __init__(self, method: str = "cv") -> None:
+        self.method = method
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
+        return tags
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any) -> Self:
+        """Estimate the cross-covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            A path in time order, or independent rows.
+        y : array-like of shape (n_times, n_targets) or (n_times,), or several
+            The other series, row for row. A NaN in either set leaves the row out.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        method = check_option(self.method, "method", ("cv", "analytic"))
+        paths = read_paths(self, X, reset=True, rows_as_given=True)
+        targets = read_targets(y, X, paths, at_least=3)
+        index, linked = distinct_rows(paths, targets.usable)
+        x, x_units = standardize(paths.rows, index, linked, center=True)
+        z, z_units = standardize(
+            targets.rows, targets.positions(index), linked, center=True, name="y"
+        )
+        share = effective_share(max(x_units.pooled_memory * z_units.pooled_memory, 0))
+
+        cross, before, after = _clean(x, x_units, z, z_units, method, share)
+        padding = (0, min(len(x_units.varying), len(z_units.varying)) - len(after))
+        self.cross_covariance_ = with_constants(cross, x_units, z_units)
+        self.sample_singular_values_ = np.pad(before, padding)
+        self.singular_values_ = np.pad(after, padding)
+        self.effective_n_samples_ = max(x.n_rows * share, 1.0)
+        self._predictor = _Predictor(x, x_units, z, z_units, share, targets.flat)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any] | list[NDArray[Any]]:
+        """Predict ``y`` from the same row of ``X``.
+
+        The coefficients blend ridge and reduced-rank regressions, weighted on held-out
+        rows. They do not depend on the units, and vanish for unrelated sets.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            The rows to predict from.
+
+        Returns
+        -------
+        ndarray, or list of ndarray
+            Shaped like the ``y`` that goes with ``X``; NaN for a row with a NaN.
+        """
+        paths = self._read_new(X)
+        predictions = map_rows(self._predictor, paths)
+        return paths.restore(predictions[:, 0] if self._predictor.flat else predictions)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the R² of ``predict``, averaged over the columns of ``y``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features), or several such paths
+            The rows to predict from.
+        y : array-like of shape (n_times, n_targets) or (n_times,), or several
+            The true values. A NaN in either set leaves the row out.
+
+        Returns
+        -------
+        float
+            One for a perfect prediction, zero for that of the mean.
+        """
+        paths = self._read_new(X)
+        targets = read_targets(y, X, paths, at_least=2)
+        index = np.flatnonzero(targets.usable)
+        truth = targets.rows[targets.positions(index)].astype(float)
+        return float(r2_score(truth, map_rows(self._predictor, paths)[index]))
+
+
+def _clean(
+    x: Sample, x_units: Units, y: Sample, y_units: Units, method: str, share: float
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the cleaned cross-covariance, and its singular values before and after."""
+    if not (x.n_features and y.n_features):
+        return np.zeros((x.n_features, y.n_features)), np.zeros(0), np.zeros(0)
+    x_scale, y_scale = (
+        x_units.scale / x_units.scale.max(),
+        y_units.scale / y_units.scale.max(),
+    )
+    (x, x_basis), (y, y_basis) = (
+        x.scaled(x_scale).reduced(),
+        y.scaled(y_scale).reduced(),
+    )
+
+    def sums(start: int, stop: int) -> Sums:
+        return Sums.of_pairs(paired_chunks(x, y, start, stop))
+
+    whole = sums(0, x.n_rows)
+    left, before, right = np.linalg.svd(whole.xy / x.dof, full_matrices=False)
+    right = right.T
+    if method == "cv":
+        slowest = x.projected(left[:, :N_LEADING]).slowest_memory()
+        slowest *= y.projected(right[:, :N_LEADING]).slowest_memory()
+        after = held_out_covariances(sums, whole, gap_length(slowest**0.5, x.n_rows))
+    else:
+        variances = _variances(x.projected(left)), _variances(y.projected(right))
+        traces = _variances(x).sum(), _variances(y).sum()
+        after = clean_singular_values(before, variances, traces, max(x.dof * share, 1))
+    # Beyond the sample's rank the singular vectors are arbitrary.
+    after[before <= len(before) * np.finfo(float).eps * before[0]] = 0
+
+    unit = x_units.scale.max() * y_units.scale.max()
+    left = left if x_basis is None else x_basis @ left
+    right = right if y_basis is None else y_basis @ right
+    return (left * (unit * after)) @ right.T, unit * before, unit * after
+
+
+def _variances(sample: Sample) -> FloatArray:
+    squares = (column_dots(chunk, chunk) for chunk in sample.chunks())
+    return sum(squares, start=np.zeros(sample.n_features)) / sample.dof
+
+
+class _Predictor:
+    """Regresses one set on the other, from sums solved when first asked for."""
+
+    def __init__(
+        self,
+        x: Sample,
+        x_units: Units,
+        y: Sample,
+        y_units: Units,
+        share: float,
+        flat: bool,
+    ) -> None:
+        self.x_units, self.y_units, self.share, self.flat = (
+            x_units,
+            y_units,
+            share,
+            flat,
+        )
+        x, self.basis = x.reduced()
+        middle = x.n_rows // 2
+        self.halves = (
+            Regression.of_pairs(paired_chunks(x, y, 0, middle)),
+            Regression.of_pairs(paired_chunks(x, y, middle, x.n_rows)),
+        )
+
+    def __call__(self, rows: NDArray[Any]) -> FloatArray:
+        predictions = np.tile(self.y_units.location, (len(rows), 1))
+        if self.halves[0].cross.xy.size:
+            standard = self.x_units.apply(rows) @ self._coefficients
+            predictions[:, self.y_units.varying] += standard * self.y_units.scale
+        return predictions
+
+    @cached_property
+    def _coefficients(self) -> FloatArray:
+        coefficients = blended_coefficients(
+            self.halves, self.share, 1 / self.share, intercept=True
+        )
+        return coefficients if self.basis is None else self.basis @ coefficients

@@ -1,0 +1,111 @@
+"""Linear prediction by a blend of rules, weighted on held-out halves of the rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ouslope._typing import FloatArray
+from ouslope.covariance._analytic import ledoit_peche
+from ouslope.covariance._sums import Sums
+
+# A blend replaces the plain rule only if it saves this many noise variances. Under a
+# rule that is right, chance gives so much about once in a hundred fits.
+MIN_GAIN = 10.0
+
+
+def blend_weights(excess: FloatArray, plain: int, noise: float) -> FloatArray:
+    """Return the convex weights of least error, or all on ``plain`` if it is as good.
+
+    A blend ``w`` has the squared error ``w' excess w``, up to a constant.
+    """
+    # Measured from the plain rule, the errors are small and keep their digits.
+    excess = (excess - excess[plain, plain]) / noise
+    slope = excess[plain]
+    values, vectors = np.linalg.eigh(excess - slope - slope[:, None])
+    kept = values > len(values) * np.finfo(float).eps * max(values[-1], 1)
+    root = vectors[:, kept].T * np.sqrt(values[kept, None])
+    # The error is |root w + offset|², and on the simplex the offset joins each column.
+    # Least squares against a row of ones then gives the minimiser, up to its scale.
+    offset = slope @ vectors[:, kept] / np.sqrt(values[kept])
+    columns = root + offset[:, None]
+    columns /= max(np.linalg.norm(offset), 1.0)
+    system = np.vstack([columns, np.ones(len(excess))])
+    weights = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(excess))[0]
+    weights /= weights.sum()
+    if -weights @ excess @ weights < MIN_GAIN:
+        weights = np.eye(len(excess))[plain]
+    return np.asarray(weights)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The sums of ``x x'`` and ``x y'`` over some rows."""
+
+    gram: Sums
+    cross: Sums
+
+    @classmethod
+    def of_pairs(cls, chunks: Iterable[tuple[FloatArray, FloatArray]]) -> "Regression":
+        parts = (cls(Sums.of_rows([x]), Sums.of_pairs([(x, y)])) for x, y in chunks)
+        return sum(parts, start=next(parts))
+
+    def __add__(self, other: "Regression") -> "Regression":
+        return Regression(self.gram + other.gram, self.cross + other.cross)
+
+    def rules(self, share: float) -> FloatArray:
+        """Return a stack of coefficient matrices, the first of them zero.
+
+        Each row is worth ``share`` of an independent one.
+        """
+        cross, dof = self.cross.scatter(), self.gram.count - 1
+        values, vectors = np.linalg.eigh(self.gram.scatter())
+        rules = np.zeros((7, *cross.shape))
+        # The columns have unit variance over all the rows, which sets the scale.
+        seen = values > len(values) * np.finfo(float).eps * max(values[-1], dof)
+        if dof < 1 or not seen.any():
+            return rules
+        cleaned = ledoit_peche(np.where(seen, values, 0) / dof, dof, share)[seen]
+        values, vectors = values[seen], vectors[:, seen]
+        cross, n_features = vectors.T @ cross, len(cross)
+
+        # Ridges in the metric of the cleaned covariance serve any conditioning. The
+        # plain one serves targets that follow the main directions.
+        ridges = n_features * cleaned, 4 * n_features / share * cleaned, n_features
+        for rule, ridge in zip(rules[1:], (cleaned / 100, *ridges), strict=False):
+            rule[:] = vectors @ (cross / (values + ridge)[:, None])
+        # Few factors may carry the link: keep the leading responses of the fit.
+        fitted = cross / np.sqrt(values + ridges[0])[:, None]
+        responses = np.linalg.svd(fitted, full_matrices=False)[2]
+        for rule, rank in zip(rules[5:], (1, 4), strict=True):
+            rule[:] = rules[2] @ responses[:rank].T @ responses[:rank]
+        return rules
+
+
+def blended_coefficients(
+    halves: tuple[Regression, Regression],
+    share: float,
+    noise: float,
+    *,
+    intercept: bool,
+) -> FloatArray:
+    """Return the blend of rules that best predicts each half from the other.
+
+    ``noise`` is the variance of one target's error, times the number that err alike.
+    """
+    excess = np.zeros(())
+    for train, test in halves, halves[::-1]:
+        rules = train.rules(share)
+        (x_train, y_train), (x_test, y_test) = train.cross.means(), test.cross.means()
+        x, y = x_test - x_train, y_test - intercept * y_train
+        gram = test.gram.scatter() + test.gram.count * np.outer(x, x)
+        cross = test.cross.scatter() + test.gram.count * np.outer(x, y)
+        flat = rules.reshape(len(rules), -1)
+        gains = flat @ cross.ravel()
+        squares = flat @ (gram @ rules).reshape(flat.shape).T
+        excess = excess + squares - gains - gains[:, None]
+    weights = blend_weights(excess, 0, noise)
+    if weights[0] == 1:
+        return np.zeros_like(cross)
+    return np.tensordot(weights, (halves[0] + halves[1]).rules(share), axes=1)

@@ -1,0 +1,237 @@
+"""Covariance with cleaned eigenvalues."""
+
+import math
+
+import numpy as np
+
+from ouslope._typing import FloatArray
+from ouslope._validation import check_flag, check_option
+from ouslope.covariance._analytic import clip_bulk, ledoit_peche
+from ouslope.covariance._base import BaseCovariance, unit_diagonal
+from ouslope.covariance._folds import N_LEADING, gap_length, held_out_variances
+from ouslope.covariance._sample import Sample, Units, effective_share
+from ouslope.covariance._sums import Sums
+
+# Below this autocorrelation, innovations tell no more than the rows themselves.
+MIN_MEMORY = 0.3
+
+
+class RIECovariance(BaseCovariance):
+    """Covariance with cleaned eigenvalues, for paths and for independent rows.
+
+    A rotationally invariant estimator (RIE) keeps the sample's eigenvectors and
+    replaces each eigenvalue by an estimate of the true variance in that direction. This
+    one measures the memory of the rows, and so cleans a finely sampled path as hard as
+    its few independent stretches call for. The result is positive definite, with more
+    series than rows too.
+
+    Parameters
+    ----------
+    method : {"cv", "analytic", "clip"}, default="cv"
+        How the variances are estimated. ``"cv"`` measures them on held-out blocks of
+        rows and assumes nothing about memory or tails. ``"analytic"`` is the formula of
+        Ledoit and Péché, extended to rows with one common memory; it needs a single
+        eigendecomposition. ``"clip"`` averages the eigenvalues below the
+        Marchenko-Pastur edge.
+    standardize : bool, default=True
+        Clean the correlations and keep the variances, so that the unit of a series does
+        not matter. ``False`` cleans the covariance itself, which is a little more
+        accurate when all series have about the same variance.
+    prewhiten : bool, default=True
+        On a path, also learn from the innovations ``x[t] - φ x[t-1]``, which are far
+        more numerous than its independent stretches. They refine the variances (with
+        ``standardize``) and the eigenvectors (with ``"cv"``), each as far as the data
+        bear out. Without effect on independent rows.
+    assume_centered : bool, default=False
+        Take the mean to be zero.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (n_features, n_features)
+        The stationary covariance. A constant column has a row and a column of zeros.
+    precision_ : ndarray of shape (n_features, n_features)
+        Its inverse, computed when first read.
+    location_ : ndarray of shape (n_features,)
+        The mean.
+    sample_eigenvalues_ : ndarray of shape (n_varying,)
+        The spectrum before cleaning, largest first, without constant columns: that of
+        the standardised series or, with ``standardize=False``, of the covariance.
+    eigenvalues_ : ndarray of shape (n_varying,)
+        The spectrum after cleaning, in the same order and units.
+    effective_n_samples_ : float
+        The number of independent rows that the sample is worth. On pure noise,
+        ``sample_eigenvalues_`` over their mean follow the Marchenko-Pastur law with
+        ratio ``n_varying / effective_n_samples_`` (on a path, in mean and variance).
+    n_transitions_ : int
+        The number of pairs of successive complete rows.
+    n_features_in_ : int
+        The number of series.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had string column names.
+
+    See Also
+    --------
+    ThresholdedCovariance : For series of which most pairs are uncorrelated.
+    RIECrossCovariance : The covariance between two sets of series.
+
+    References
+    ----------
+    F. Benaych-Georges, "RIE for cross-covariance matrices", 2019, which also states the
+    formula of Ledoit and Péché.
+
+    Examples
+    --------
+    The true eigenvalues are all 1; the sample's reach 2.8.
+
+    >>> import numpy as np
+    >>> from ouslope.covariance import RIECovariance
+    >>> X = np.random.default_rng(0).standard_normal((400, 200))
+    >>> model = RIECovariance().fit(X)
+    >>> print(f"{model.sample_eigenvalues_[0]:.1f} {model.eigenvalues_[0]:.1f}")
+    2.8 1.1
+    """
+
+    def __init__(
+        self,
+        method: str = "cv",
+        *,
+        standardize: bool = True,
+        prewhiten: bool = True,
+        assume_centered: bool = False,
+    ) -> None:
+        self.method = method
+        self.standardize = standardize
+        self.prewhiten = prewhiten
+        self.assume_centered = assume_centered
+
+    def _estimate(self, sample: Sample, units: Units, whole: Sums | None) -> FloatArray:
+        method = check_option(self.method, "method", ("cv", "analytic", "clip"))
+        standardize = check_flag(self.standardize, "standardize")
+        memory = units.pooled_memory
+        prewhiten = check_flag(self.prewhiten, "prewhiten") and abs(memory) > MIN_MEMORY
+        if not sample.n_features:
+            self.sample_eigenvalues_ = self.eigenvalues_ = np.zeros(0)
+            return np.zeros((0, 0))
+
+        # Work on the columns times ``factors``; ``unit`` is the variance that 1 means.
+        unit = 1.0 if standardize else units.scale.max() ** 2
+        factors = np.full(sample.n_features, math.sqrt(sample.dof / sample.n_rows))
+        if not standardize:
+            factors = units.scale / units.scale.max()
+        elif prewhiten:
+            factors /= np.sqrt(_variance_corrections(units.memory, sample.n_rows))
+
+        cleaned, before, after = _clean(
+            sample.scaled(factors),
+            whole and whole.scaled(factors),
+            method,
+            memory,
+            prewhiten,
+        )
+        self.sample_eigenvalues_ = unit * before[::-1]
+        self.eigenvalues_ = unit * after[::-1]
+        if standardize:
+            cleaned = _restore_variances(cleaned, after[0])
+        cleaned /= np.outer(factors, factors)
+        return cleaned
+
+
+def _clean(
+    sample: Sample, whole: Sums | None, method: str, memory: float, prewhiten: bool
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the cleaned covariance, and the ascending spectra before and after."""
+    n_features = sample.n_features
+    sample, basis = sample.reduced()
+    n_hidden = n_features - sample.n_features
+    whole = whole or Sums.of_rows(sample.chunks())
+    before, vectors = np.linalg.eigh(whole.xy)
+    before = np.pad(np.maximum(before, 0) / sample.dof, (n_hidden, 0))
+
+    share = effective_share(memory**2)
+    if method == "analytic":
+        after = ledoit_peche(before, sample.dof, share)
+    elif method == "clip":
+        after = clip_bulk(before, sample.dof * share)
+    else:
+        slowest = sample.projected(vectors[:, -N_LEADING:]).slowest_memory()
+        gap = gap_length(max(slowest, abs(memory)), sample.n_rows)
+        after = held_out_variances(sample, whole, gap, n_features)
+
+    # The covariance is ``after[0] I + root root'``, also outside a reduced basis.
+    root = vectors * np.sqrt(after[n_hidden:] - after[0])
+    if method == "cv" and prewhiten:
+        after, root = _blend_innovations(sample, whole, gap, memory, after, root)
+    if basis is not None:
+        root = basis @ root
+    cleaned = root @ root.T
+    cleaned[np.diag_indices(n_features)] += after[0]
+    return cleaned, before, after
+
+
+def _blend_innovations(
+    sample: Sample,
+    whole: Sums,
+    gap: int,
+    memory: float,
+    variances: FloatArray,
+    root: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """Blend a cleaned covariance with one on the innovations' eigenvectors.
+
+    An estimate ``C`` whose eigenvalues are true variances has ``<C, truth> = <C, C>``.
+    So the blend nearest to the truth can be found without knowing it.
+    """
+
+    def sums(start: int, stop: int) -> Sums:
+        pairs = sample.transitions(start, stop)
+        return Sums.of_rows(after - memory * before for before, after in pairs)
+
+    n_features, n_hidden = len(variances), len(variances) - len(root)
+    innovations = sums(0, sample.n_rows)
+    vectors = np.linalg.eigh(innovations.xy)[1]
+    others = held_out_variances(sample, whole, gap, n_features, (sums, innovations))
+
+    identity = np.eye(len(root))
+    first = root @ root.T + variances[0] * identity
+    second = (vectors * others[n_hidden:]) @ vectors.T
+    hidden = others[0] - variances[0]
+    distance = np.sum((second - first) ** 2) + n_hidden * hidden**2
+    advantage = others.var() - variances.var()
+    if distance <= np.finfo(float).eps * np.sum(variances**2):
+        return variances, root
+    weight = np.clip((1 + n_features * advantage / distance) / 2, 0, 1)
+
+    values, vectors = np.linalg.eigh(first + weight * (second - first))
+    values = np.maximum(values, variances[0] + weight * hidden)
+    root = vectors * np.sqrt(values - values[0])
+    return np.pad(values, (n_hidden, 0), mode="edge"), root
+
+
+def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
+    """Return factors that take the noise of their rates out of the variances.
+
+    A variance is that of the innovations, which is well known, over ``1 - φ²``, which
+    is not. The logarithms of ``1 - φ²`` are shrunk towards their mean by empirical
+    Bayes, but by at most 2.5 standard errors, so that a series of its own kind keeps
+    its variance. Rates have no unit, so the result does not depend on the units.
+    """
+    if len(memory) < 4:
+        return np.ones_like(memory)
+    rates = np.log1p(-(memory**2))
+    deviations = rates - rates.mean()
+    noise = 4 * np.expm1(-rates.mean()) / n_rows
+    limit = 2.5 * np.sqrt(np.minimum(noise, 4 * np.expm1(-rates) / n_rows))
+    shrinkage = noise / max(noise, rates.var(ddof=1))
+    corrections = np.exp(np.clip(shrinkage * deviations, -limit, limit))
+    return np.asarray(corrections * np.mean(1 / corrections))
+
+
+def _restore_variances(cleaned: FloatArray, smallest: float) -> FloatArray:
+    """Bring the diagonal of a cleaned correlation matrix back to one.
+
+    Changing the diagonal alone spares the cleaned entries. It is done as far as the
+    ``smallest`` eigenvalue safely allows, and rescaling does the rest.
+    """
+    change = np.maximum(1 - np.diag(cleaned), -0.4 * smallest)
+    cleaned[np.diag_indices_from(cleaned)] += change
+    return unit_diagonal(cleaned)

@@ -1,0 +1,215 @@
+"""The complete rows of the input, read a chunk at a time in standard units."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouslope._input import Paths
+from ouslope._typing import BoolArray, FloatArray, IndexArray
+from ouslope.covariance._sums import column_dots, total
+
+
+def spans(start: int, stop: int, n_features: int) -> Iterator[tuple[int, int]]:
+    """Cut a range of rows into even chunks, which fit the cache and keep BLAS busy."""
+    size = max(2**15 // max(n_features, 1), 2 * n_features, 256)
+    n_chunks = max(-((start - stop) // size), 1)
+    edges = (start + k * (stop - start) // n_chunks for k in range(n_chunks + 1))
+    return pairwise(edges)
+
+
+def map_rows(
+    function: Callable[[NDArray[Any]], FloatArray], paths: Paths
+) -> FloatArray:
+    """Apply a row-wise ``function``, with NaN for the rows that hold one."""
+    result = np.empty((len(paths.rows), *function(paths.rows[:1]).shape[1:]))
+    for start, stop in spans(0, *paths.rows.shape):
+        result[start:stop] = function(paths.rows[start:stop])
+    result[~paths.complete] = np.nan
+    return result
+
+
+def distinct_rows(
+    paths: Paths, usable: BoolArray
+) -> tuple[IndexArray | None, BoolArray]:
+    """Return the rows to use (``None``: all), and which of them lead to the next.
+
+    ``transitions`` lays a path out as pairs that share their rows, which must count
+    once. So a pair that starts on the very row where the last one ended continues it.
+    """
+    arrives = np.zeros(len(paths.rows), dtype=bool)
+    arrives[1:] = ~np.isnan(paths.steps) & usable[:-1]
+    kept = usable.copy()
+    if (np.diff(paths.bounds) == 2).all():
+        ends, starts = paths.rows[1:-1:2], paths.rows[2::2]
+        kept[2::2] &= (starts != ends).any(axis=1) | ~usable[1:-1:2]
+    return None if kept.all() else np.flatnonzero(kept), arrives[kept][1:]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in time order, without holes or constant columns.
+
+    ``read(start, stop)`` returns a fresh array of them. ``linked[k]`` tells whether
+    rows ``k`` and ``k + 1`` form a transition. ``centered`` tells that the sample's own
+    mean was subtracted, which costs a degree of freedom.
+    """
+
+    read: Callable[[int, int], FloatArray]
+    n_features: int
+    linked: BoolArray
+    centered: bool
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.linked) + 1
+
+    @property
+    def dof(self) -> int:
+        return self.n_rows - self.centered
+
+    def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[FloatArray]:
+        stop = self.n_rows if stop is None else stop
+        return (self.read(*span) for span in spans(start, stop, self.n_features))
+
+    def transitions(
+        self, start: int, stop: int
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """Yield the states before and after the transitions from these rows."""
+        for first, last in spans(start, min(stop, self.n_rows - 1), self.n_features):
+            rows, linked = self.read(first, last + 1), self.linked[first:last]
+            which = slice(None) if linked.all() else linked
+            yield rows[:-1][which], rows[1:][which]
+
+    def scaled(self, factors: FloatArray) -> "Sample":
+        return replace(self, read=lambda start, stop: self.read(start, stop) * factors)
+
+    def projected(self, basis: FloatArray) -> "Sample":
+        return replace(
+            self,
+            read=lambda start, stop: self.read(start, stop) @ basis,
+            n_features=basis.shape[1],
+        )
+
+    def reduced(self) -> tuple["Sample", FloatArray | None]:
+        """Rotate a wide sample into the span of its rows; return it and the basis.
+
+        The basis has one more direction, which stands for all those left out.
+        """
+        if self.n_rows + 1 >= self.n_features:
+            return self, None
+        rows = np.pad(self.read(0, self.n_rows), ((0, 1), (0, 0)))
+        basis, triangle = np.linalg.qr(rows.T)
+        reduced = replace(
+            self,
+            read=lambda start, stop: triangle.T[start:stop].copy(),
+            n_features=len(triangle),
+        )
+        return reduced, basis
+
+    def slowest_memory(self) -> float:
+        """Return the largest autocorrelation of a column, in absolute value."""
+        _, squares, jumps = _column_sums(self)
+        return float(np.abs(_memory(squares, jumps, self.n_rows)).max())
+
+
+def paired_chunks(
+    x: Sample, y: Sample, start: int, stop: int
+) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Yield the same rows of two samples."""
+    for span in spans(start, stop, max(x.n_features, y.n_features)):
+        yield x.read(*span), y.read(*span)
+
+
+@dataclass(frozen=True)
+class Units:
+    """What takes a row to standard units.
+
+    ``location`` covers every column. ``scale``, the root mean square about it, and
+    ``memory``, the autocorrelation at one row, cover those that are ``varying``.
+    """
+
+    location: FloatArray
+    varying: BoolArray
+    scale: FloatArray
+    memory: FloatArray
+
+    def apply(self, rows: NDArray[Any]) -> FloatArray:
+        standard: FloatArray = rows - self.location
+        if not self.varying.all():
+            standard = standard[:, self.varying]
+        standard *= 1 / self.scale
+        return standard
+
+    @property
+    def pooled_memory(self) -> float:
+        return float(self.memory.mean()) if len(self.memory) else 0.0
+
+
+def effective_share(squared_memory: float) -> float:
+    """Return what one row is worth, for a covariance, next to an independent one."""
+    return (1 - squared_memory) / (1 + squared_memory)
+
+
+def standardize(
+    rows: NDArray[Any],
+    index: IndexArray | None,
+    linked: BoolArray,
+    *,
+    center: bool,
+    name: str = "X",
+) -> tuple[Sample, Units]:
+    """Return ``rows[index]`` with mean zero and variance one, and their units."""
+
+    def raw(start: int, stop: int) -> NDArray[Any]:
+        return rows[start:stop] if index is None else rows[index[start:stop]]
+
+    n_rows, n_features = len(linked) + 1, rows.shape[1]
+    # Sums about the first row keep their digits at any level, and vanish exactly on a
+    # constant column.
+    origin = raw(0, 1)[0].astype(float) if center else np.zeros(n_features)
+    shifted = Sample(lambda *span: raw(*span) - origin, n_features, linked, center)
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums, squares, jumps = _column_sums(shifted)
+        offset = center * sums / n_rows
+        squares -= offset * sums
+
+    varying = (squares != 0) | (sums != 0)
+    limits = np.finfo(float)
+    holdable = (squares > n_rows * limits.tiny / limits.eps) & np.isfinite(
+        jumps + squares
+    )
+    if (varying & ~holdable).any():
+        raise ValueError(
+            f"The variance of column {np.argmax(varying & ~holdable)} of {name} is "
+            "beyond the range of floating-point numbers. Change its unit."
+        )
+    squares, jumps = squares[varying], jumps[varying]
+    memory = _memory(squares, jumps, n_rows)
+    units = Units(origin + offset, varying, np.sqrt(squares / n_rows), memory)
+    sample = Sample(lambda *span: units.apply(raw(*span)), len(memory), linked, center)
+    return sample, units
+
+
+def _column_sums(sample: Sample) -> FloatArray:
+    """Return the sums of each column, of its squares and of its squared changes."""
+    sums = np.zeros((3, sample.n_features))
+    for start, stop in spans(0, sample.n_rows, sample.n_features):
+        rows = sample.read(start, min(stop + 1, sample.n_rows))
+        own, changes = rows[: stop - start], rows[1:] - rows[:-1]
+        sums += total(own), column_dots(own, own), column_dots(changes, changes)
+    return sums
+
+
+def _memory(squares: FloatArray, jumps: FloatArray, n_rows: int) -> FloatArray:
+    """Return the autocorrelation of successive rows.
+
+    Changes across holes and between paths count too: they show how much the rows on
+    either side share, be it nearly all (a missing day) or nothing (another path).
+    """
+    limit = 1 - 1 / n_rows
+    ratio = np.divide(jumps, 2 * squares, out=np.ones_like(jumps), where=squares > 0)
+    return np.clip(1 - ratio / limit, -limit, limit)

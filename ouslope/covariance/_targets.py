@@ -1,0 +1,105 @@
+"""The second set of series, matched row for row with the first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from ouslope._input import Paths, read_paths
+from ouslope._typing import BoolArray, FloatArray, IndexArray
+
+
+@dataclass(frozen=True)
+class Targets:
+    """``y`` beside the paths of ``X``.
+
+    ``rows[order[k]]`` goes with their row ``k`` (``None``: ``rows[k]``), and
+    ``usable[k]`` tells that neither has a NaN. A ``flat`` ``y`` had no axis of series.
+    """
+
+    rows: NDArray[Any]
+    order: IndexArray | None
+    usable: BoolArray
+    flat: bool
+
+    def positions(self, index: IndexArray | None) -> IndexArray | None:
+        """Return the rows that go with those of ``X`` at ``index``."""
+        if index is None or self.order is None:
+            return self.order if index is None else index
+        return self.order[index]
+
+
+def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
+    """Read ``y`` and pair it with the ``paths`` of ``X``, however those were sorted."""
+    if y is None:
+        raise ValueError(
+            "RIECrossCovariance requires y to be passed, but the target y is None. For "
+            "one set of series, use RIECovariance."
+        )
+    x_places = _places(paths)
+    if isinstance(x_places, list) and isinstance(y, list | tuple):
+        pairs = [_as_columns(*pair, 1) for pair in zip(y, X, strict=False)]
+        y, flat = (
+            [part for part, _ in pairs] + list(y[len(X) :]),
+            all(f for _, f in pairs),
+        )
+    else:
+        y, flat = _as_columns(y, X, 2 if isinstance(x_places, list) else x_places.ndim)
+    try:
+        targets = read_paths(
+            BaseEstimator(), y, reset=True, need_transitions=False, rows_as_given=True
+        )
+    except ValueError as error:
+        raise ValueError(f"Cannot read y, here called X: {error}") from error
+
+    y_places = _places(targets)
+    if (x_lengths := _lengths(x_places)) != (y_lengths := _lengths(y_places)):
+        raise ValueError(
+            f"X and y must match row for row, but their paths have {x_lengths[:10]} "
+            f"and {y_lengths[:10]} samples. Mark missing rows with NaN."
+        )
+    x_flat, y_flat = _flatten(x_places), _flatten(y_places)
+    order, usable = None, np.zeros(len(paths.rows), dtype=bool)
+    if np.array_equal(x_flat, y_flat, equal_nan=True):
+        usable = paths.complete & targets.complete
+    else:
+        both = ~np.isnan(x_flat + y_flat)
+        order = np.zeros(len(paths.rows), dtype=np.intp)
+        order[x_flat[both].astype(np.intp)] = y_flat[both]
+        usable[x_flat[both].astype(np.intp)] = True
+        usable &= paths.complete & targets.complete[order]
+    if usable.sum() < at_least:
+        raise ValueError(
+            f"X and y share {usable.sum()} sample(s) without NaN, and {at_least} are "
+            "needed. Fill in or drop the columns with holes."
+        )
+    return Targets(targets.rows, order, usable, flat)
+
+
+def _as_columns(y: Any, X: Any, n_row_axes: int) -> tuple[Any, bool]:
+    """Give a single series its axis, and a frame labelled like ``X`` its order."""
+    labelled = hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y)
+    if labelled and X.index.is_unique and X.index.isin(y.index).all():
+        y = y.loc[X.index]
+    if not hasattr(y, "shape"):
+        y = np.asarray(y)
+    if len(y.shape) != n_row_axes:
+        return y, False
+    return y.to_frame() if hasattr(y, "to_frame") else y[..., None], True
+
+
+def _places(paths: Paths) -> FloatArray | list[FloatArray]:
+    """Return where each row of the input went, or NaN if it was left out."""
+    return paths.restore(np.arange(len(paths.rows), dtype=float))
+
+
+def _lengths(places: FloatArray | list[FloatArray]) -> list[int]:
+    if isinstance(places, list):
+        return [len(path) for path in places]
+    return [places.shape[-1]] * (places.size // places.shape[-1])
+
+
+def _flatten(places: FloatArray | list[FloatArray]) -> FloatArray:
+    return np.concatenate(places) if isinstance(places, list) else places.ravel()
