@@ -73,8 +73,7 @@ class BaseCovariance(PathEstimator, ABC):
         index, linked = distinct_rows(paths, paths.complete)
         sample, units = standardize(paths.rows, index, linked, center=center)
         forecaster = Forecaster(sample, units)
-        standard = self._estimate(sample, units, forecaster.sums_of_rows(sample))
-        forecaster.allow_for(standard)
+        standard = self._estimate(sample, units, forecaster.row_sums)
 
         self.location_ = units.location
         self.covariance_ = restore_units(standard, units, units)

@@ -14,7 +14,12 @@ from ouslope._validation import all_or_nothing, check_option
 from ouslope.covariance._analytic import clean_singular_values
 from ouslope.covariance._base import PathEstimator, with_constants
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_covariances
-from ouslope.covariance._regression import Regression, blended_coefficients
+from ouslope.covariance._regression import (
+    N_PROBES,
+    Regression,
+    blended_coefficients,
+    redundancy,
+)
 from ouslope.covariance._sample import (
     Sample,
     Units,
@@ -170,14 +175,8 @@ def _clean(
     """Return the cleaned cross-covariance, and its singular values before and after."""
     if not (x.n_features and y.n_features):
         return np.zeros((x.n_features, y.n_features)), np.zeros(0), np.zeros(0)
-    x_scale, y_scale = (
-        x_units.scale / x_units.scale.max(),
-        y_units.scale / y_units.scale.max(),
-    )
-    (x, x_basis), (y, y_basis) = (
-        x.scaled(x_scale).reduced(),
-        y.scaled(y_scale).reduced(),
-    )
+    x, x_basis = x.scaled(x_units.scale / x_units.scale.max()).reduced()
+    y, y_basis = y.scaled(y_units.scale / y_units.scale.max()).reduced()
 
     def sums(start: int, stop: int) -> Sums:
         return Sums.of_pairs(paired_chunks(x, y, start, stop))
@@ -219,12 +218,9 @@ class _Predictor:
         share: float,
         flat: bool,
     ) -> None:
-        self.x_units, self.y_units, self.share, self.flat = (
-            x_units,
-            y_units,
-            share,
-            flat,
-        )
+        self.x_units, self.y_units = x_units, y_units
+        self.share, self.flat = share, flat
+        self.probes = y.read(0, min(N_PROBES, y.n_rows)).copy()
         x, self.basis = x.reduced()
         middle = x.n_rows // 2
         self.halves = (
@@ -242,6 +238,9 @@ class _Predictor:
     @cached_property
     def _coefficients(self) -> FloatArray:
         coefficients = blended_coefficients(
-            self.halves, self.share, 1 / self.share, intercept=True
+            [self.halves, self.halves[::-1]],
+            self.share,
+            redundancy(self.probes) / self.share,
+            intercept=True,
         )
         return coefficients if self.basis is None else self.basis @ coefficients

@@ -22,7 +22,7 @@ def effective_sizes(sample: Sample) -> FloatArray:
     """
     overlap, means = np.zeros((sample.n_features,) * 2), []
     for chunk in sample.chunks():
-        coefficients = dct(chunk, axis=0, norm="ortho", overwrite_x=True)
+        coefficients = dct(chunk, axis=0, norm="ortho")
         means.append(coefficients[0].copy())
         overlap += _spectral_overlap(coefficients[1:])
     slow = dct(np.array(means), axis=0, norm="ortho")
@@ -49,7 +49,7 @@ def tail_factors(sample: Sample, correlation: FloatArray) -> FloatArray:
         return np.ones_like(correlation)
     fourth = np.zeros(sample.n_features)
     for chunk in sample.chunks():
-        squares = np.square(chunk, out=chunk)
+        squares = chunk**2
         fourth += total(squares * (squares.sum(axis=1, keepdims=True) - squares))
     gaussian = np.sum(1 + 2 * correlation**2, axis=1) - 3
     factors = np.maximum(fourth / (sample.n_rows * gaussian), 1)

@@ -11,8 +11,19 @@ from ouslope.covariance._analytic import ledoit_peche
 from ouslope.covariance._sums import Sums
 
 # A blend replaces the plain rule only if it saves this many noise variances. Under a
-# rule that is right, chance gives so much about once in a hundred fits.
+# rule that is right, chance gives so much in well under one fit in a hundred.
 MIN_GAIN = 10.0
+# Rows enough to tell how far a set of series moves as one.
+N_PROBES = 128
+
+
+def redundancy(rows: FloatArray) -> float:
+    """Return how many series move alike, and so give one piece of evidence.
+
+    That is the largest eigenvalue of their correlation matrix, taken about zero.
+    """
+    norms = np.linalg.norm(rows, axis=0)
+    return max(float(np.linalg.norm(rows / np.where(norms > 0, norms, 1), 2)) ** 2, 1.0)
 
 
 def blend_weights(excess: FloatArray, plain: int, noise: float) -> FloatArray:
@@ -84,18 +95,19 @@ class Regression:
 
 
 def blended_coefficients(
-    halves: tuple[Regression, Regression],
+    splits: list[tuple[Regression, Regression]],
     share: float,
     noise: float,
     *,
     intercept: bool,
 ) -> FloatArray:
-    """Return the blend of rules that best predicts each half from the other.
+    """Return the blend of rules that best predicts one half from the other.
 
+    Each split holds the half to train on, then the half to test on.
     ``noise`` is the variance of one target's error, times the number that err alike.
     """
     excess = np.zeros(())
-    for train, test in halves, halves[::-1]:
+    for train, test in splits:
         rules = train.rules(share)
         (x_train, y_train), (x_test, y_test) = train.cross.means(), test.cross.means()
         x, y = x_test - x_train, y_test - intercept * y_train
@@ -108,4 +120,4 @@ def blended_coefficients(
     weights = blend_weights(excess, 0, noise)
     if weights[0] == 1:
         return np.zeros_like(cross)
-    return np.tensordot(weights, (halves[0] + halves[1]).rules(share), axes=1)
+    return np.tensordot(weights, (train + test).rules(share), axes=1)

@@ -11,6 +11,7 @@ from ouslope.covariance._base import BaseCovariance, unit_diagonal
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_variances
 from ouslope.covariance._sample import Sample, Units, effective_share
 from ouslope.covariance._sums import Sums
+from ouslope.covariance._volatility import even_out
 
 # Below this autocorrelation, innovations tell no more than the rows themselves.
 MIN_MEMORY = 0.3
@@ -36,7 +37,9 @@ class RIECovariance(BaseCovariance):
     standardize : bool, default=True
         Clean the correlations and keep the variances, so that the unit of a series does
         not matter. ``False`` cleans the covariance itself, which is a little more
-        accurate when all series have about the same variance.
+        accurate when all series have about the same variance. With ``"cv"``,
+        independent rows are evened out too if their volatility clearly varies, as that
+        of returns does: large rows weigh less, in the variances as well.
     prewhiten : bool, default=True
         On a path, also learn from the innovations ``x[t] - φ x[t-1]``, which are far
         more numerous than its independent stretches. They refine the variances (with
@@ -55,7 +58,7 @@ class RIECovariance(BaseCovariance):
         The mean.
     sample_eigenvalues_ : ndarray of shape (n_varying,)
         The spectrum before cleaning, largest first, without constant columns: that of
-        the standardised series or, with ``standardize=False``, of the covariance.
+        the standardised rows or, with ``standardize=False``, of the covariance.
     eigenvalues_ : ndarray of shape (n_varying,)
         The spectrum after cleaning, in the same order and units.
     effective_n_samples_ : float
@@ -108,7 +111,8 @@ class RIECovariance(BaseCovariance):
         method = check_option(self.method, "method", ("cv", "analytic", "clip"))
         standardize = check_flag(self.standardize, "standardize")
         memory = units.pooled_memory
-        prewhiten = check_flag(self.prewhiten, "prewhiten") and abs(memory) > MIN_MEMORY
+        is_path = abs(memory) > MIN_MEMORY
+        prewhiten = check_flag(self.prewhiten, "prewhiten") and is_path
         if not sample.n_features:
             self.sample_eigenvalues_ = self.eigenvalues_ = np.zeros(0)
             return np.zeros((0, 0))
@@ -120,6 +124,9 @@ class RIECovariance(BaseCovariance):
             factors = units.scale / units.scale.max()
         elif prewhiten:
             factors /= np.sqrt(_variance_corrections(units.memory, sample.n_rows))
+        elif method == "cv" and not is_path:
+            sample, whole = even_out(sample, whole or Sums.of_rows(sample.chunks()))
+            factors = np.sqrt(sample.dof / whole.xy.diagonal())
 
         cleaned, before, after = _clean(
             sample.scaled(factors),
@@ -143,7 +150,8 @@ def _clean(
     n_features = sample.n_features
     sample, basis = sample.reduced()
     n_hidden = n_features - sample.n_features
-    whole = whole or Sums.of_rows(sample.chunks())
+    if whole is None or basis is not None:
+        whole = Sums.of_rows(sample.chunks())
     before, vectors = np.linalg.eigh(whole.xy)
     before = np.pad(np.maximum(before, 0) / sample.dof, (n_hidden, 0))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -53,15 +54,21 @@ def distinct_rows(
 class Sample:
     """Rows in time order, without holes or constant columns.
 
-    ``read(start, stop)`` returns a fresh array of them. ``linked[k]`` tells whether
-    rows ``k`` and ``k + 1`` form a transition. ``centered`` tells that the sample's own
-    mean was subtracted, which costs a degree of freedom.
+    ``read(start, stop)`` returns some of them, not to be written to. ``linked[k]``
+    tells whether rows ``k`` and ``k + 1`` form a transition. ``centered`` tells that
+    the sample's own mean was subtracted, which costs a degree of freedom. A sample
+    ``in_memory`` owns its rows, and so may outlive the input.
     """
 
     read: Callable[[int, int], FloatArray]
     n_features: int
     linked: BoolArray
     centered: bool
+    in_memory: bool = False
+
+    @classmethod
+    def holding(cls, rows: FloatArray, linked: BoolArray, centered: bool) -> "Sample":
+        return cls(partial(_take, rows), rows.shape[1], linked, centered, True)
 
     @property
     def n_rows(self) -> int:
@@ -87,6 +94,13 @@ class Sample:
     def scaled(self, factors: FloatArray) -> "Sample":
         return replace(self, read=lambda start, stop: self.read(start, stop) * factors)
 
+    def weighted(self, weights: FloatArray) -> "Sample":
+        """Return the sample whose rows have these weights in a sum of products."""
+        roots = np.sqrt(weights)[:, None]
+        return replace(
+            self, read=lambda start, stop: self.read(start, stop) * roots[start:stop]
+        )
+
     def projected(self, basis: FloatArray) -> "Sample":
         return replace(
             self,
@@ -103,17 +117,16 @@ class Sample:
             return self, None
         rows = np.pad(self.read(0, self.n_rows), ((0, 1), (0, 0)))
         basis, triangle = np.linalg.qr(rows.T)
-        reduced = replace(
-            self,
-            read=lambda start, stop: triangle.T[start:stop].copy(),
-            n_features=len(triangle),
-        )
-        return reduced, basis
+        return Sample.holding(triangle.T, self.linked, self.centered), basis
 
     def slowest_memory(self) -> float:
         """Return the largest autocorrelation of a column, in absolute value."""
         _, squares, jumps = _column_sums(self)
         return float(np.abs(_memory(squares, jumps, self.n_rows)).max())
+
+
+def _take(rows: FloatArray, start: int, stop: int) -> FloatArray:
+    return rows[start:stop]
 
 
 def paired_chunks(
@@ -179,9 +192,8 @@ def standardize(
 
     varying = (squares != 0) | (sums != 0)
     limits = np.finfo(float)
-    holdable = (squares > n_rows * limits.tiny / limits.eps) & np.isfinite(
-        jumps + squares
-    )
+    holdable = squares > n_rows * limits.tiny / limits.eps
+    holdable &= np.isfinite(jumps + squares)
     if (varying & ~holdable).any():
         raise ValueError(
             f"The variance of column {np.argmax(varying & ~holdable)} of {name} is "
@@ -190,6 +202,9 @@ def standardize(
     squares, jumps = squares[varying], jumps[varying]
     memory = _memory(squares, jumps, n_rows)
     units = Units(origin + offset, varying, np.sqrt(squares / n_rows), memory)
+    # Holding few rows costs no more than the sums that a forecast needs.
+    if n_rows <= max(4 * n_features, 2**17 // n_features):
+        return Sample.holding(units.apply(raw(0, n_rows)), linked, center), units
     sample = Sample(lambda *span: units.apply(raw(*span)), len(memory), linked, center)
     return sample, units
 

@@ -14,6 +14,8 @@ from ouslope.covariance._sample import Sample, Units, effective_share
 from ouslope.covariance._sums import Sums
 
 N_PROJECTIONS = 6
+# The least eigenvalue of a repaired matrix, in standard errors of a correlation.
+FLOOR = 0.5
 
 
 class ThresholdedCovariance(BaseCovariance):
@@ -119,12 +121,12 @@ class ThresholdedCovariance(BaseCovariance):
 def _automatic_threshold(sample: Sample, correlation: FloatArray) -> FloatArray:
     """Return ``sqrt(2 log d)`` standard errors, on Fisher's scale.
 
-    Counting at least 50 series keeps the share of false links near 0.5% for small d.
+    Counting at least 100 series keeps the share of false links near 0.3% for small d.
     """
     sizes = effective_sizes(sample) / tail_factors(sample, correlation)
     # Fisher's transform has the variance 1 / (n - 3), and the mean has taken one.
     sizes = np.maximum(sizes - 2, 0.5)
-    return np.tanh(np.sqrt(2 * math.log(max(sample.n_features, 50)) / sizes))
+    return np.tanh(np.sqrt(2 * math.log(max(sample.n_features, 100)) / sizes))
 
 
 def _exceeds(matrix: FloatArray, floor: float) -> bool:
@@ -159,6 +161,3 @@ def _make_definite(
         repaired = np.where(free, point, sparse)
     shortfall = max(floor - np.linalg.eigvalsh(repaired)[0], 0)
     return unit_diagonal(repaired + shortfall / (1 - floor) * np.eye(len(sparse)))
-
-
-FLOOR = 0.5
