@@ -1,5 +1,28 @@
 """Learn who drives whom in a set of mean-reverting time series."""
 
+from ouslope import bounds, datasets, simulation
+from ouslope._input import transitions
+from ouslope._solvers import prox_sorted_l1
+from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
+from ouslope.drift import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
 from ouslope.exceptions import PathWarning
+from ouslope.simulation import OUSimulator
 
-__all__ = ["PathWarning"]
+__all__ = [
+    "OUMLE",
+    "OUDantzig",
+    "OULasso",
+    "OULassoCV",
+    "OUSimulator",
+    "OUSlope",
+    "OUSlopeCV",
+    "PathWarning",
+    "RIECovariance",
+    "RIECrossCovariance",
+    "ThresholdedCovariance",
+    "bounds",
+    "datasets",
+    "prox_sorted_l1",
+    "simulation",
+    "transitions",
+]

@@ -6,7 +6,8 @@ Everything is computed on a balanced drift, so that the units of a series do not
 import math
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from ouslope._typing import FloatArray
 
@@ -51,9 +52,29 @@ def step_covariance(drift: FloatArray, noise: FloatArray, step: float) -> FloatA
     return (covariance + covariance.T) / 2
 
 
+def noise_from_step(
+    drift: FloatArray, covariance: FloatArray, step: float
+) -> FloatArray:
+    """Return the noise whose ``step_covariance`` is ``covariance``.
+
+    The series should have like variances, since the tolerance is shared.
+    """
+    rates = np.maximum(drift.diagonal(), 0) * step
+    gain = 1 / (step * special.exprel(-rates[:, None] - rates))  # if A were diagonal
+
+    def forward(scaled: FloatArray) -> FloatArray:
+        return step_covariance(drift, gain * scaled.reshape(gain.shape), step).ravel()
+
+    operator = LinearOperator((gain.size, gain.size), forward, dtype=np.float64)
+    scaled, _ = gmres(operator, covariance.ravel(), rtol=1e-11, restart=25, maxiter=4)
+    noise = gain * scaled.reshape(gain.shape)
+    return np.asarray((noise + noise.T) / 2)
+
+
 def decay_rates(drift: FloatArray) -> FloatArray:
     """Return the real parts of the eigenvalues, slowest first."""
-    return np.asarray(np.sort(np.linalg.eigvals(drift).real))
+    rates: FloatArray = np.sort(np.linalg.eigvals(drift).real)
+    return rates
 
 
 def stationary_covariance(drift: FloatArray, noise: FloatArray) -> FloatArray:

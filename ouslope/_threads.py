@@ -12,6 +12,12 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def available_threads() -> int:
+    """Return the threads that BLAS may use, which joblib lowers in its workers."""
+    libraries = _controller().select(user_api="blas").lib_controllers
+    return min((library.num_threads for library in libraries), default=1)
+
+
 def blas_threads(n_threads: int) -> AbstractContextManager[object]:
     """Limit BLAS to ``n_threads`` within a ``with`` block.
 

@@ -1,0 +1,24 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ouslope._typing import FloatArray, IndexArray
+
+def gather(
+    rows: NDArray[Any], steps: FloatArray, index: IndexArray, origin: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]: ...
+def accumulate(
+    rows: NDArray[Any],
+    steps: FloatArray,
+    index: IndexArray,
+    origin: FloatArray,
+    with_square: bool,
+) -> tuple[FloatArray, FloatArray]: ...
+def extract_jumps(
+    residuals: FloatArray,
+    cutoffs: FloatArray,
+    states: FloatArray,
+    increments: FloatArray,
+    cross: FloatArray,
+    square: FloatArray,
+) -> IndexArray: ...

@@ -1,0 +1,115 @@
+"""The moments of a set of transitions, which merge exactly."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouslope._core._transitions import accumulate
+from ouslope._typing import FloatArray, IndexArray
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Means and centred sums of the states ``x`` and the velocities ``v = Δx / Δ``.
+
+    Each transition is weighted by its length Δ.
+    """
+
+    count: int
+    duration: float
+    step: float  # the weighted mean of Δ
+    state: FloatArray
+    velocity: FloatArray
+    gram: FloatArray  # Σ Δ x x'
+    cross: FloatArray  # Σ Δ v x'
+    square: FloatArray  # Σ Δ v v'
+
+    @classmethod
+    def measure(
+        cls, rows: NDArray[Any], steps: FloatArray, index: IndexArray, even: bool
+    ) -> Self:
+        """Read the transitions that start at ``rows[index]``, in increasing order."""
+        count = len(index)
+        if even:
+            step = float(steps[index[0]])
+            duration = count * step
+        else:
+            lengths = steps[index]
+            duration = float(lengths.sum())
+            step = float(lengths @ lengths) / duration
+
+        # Sums about a row of the data keep their digits at any level of the series.
+        origin = rows[index[0]].astype(np.float64)
+        unbroken = index[-1] - index[0] < count
+        breaks = index[:0] if unbroken else np.flatnonzero(np.diff(index) > 1)
+        telescopes = even and 16 * len(breaks) < count
+        sums, (gram, cross, square) = accumulate(
+            rows, steps, index, origin, not telescopes
+        )
+        if telescopes:  # Σ Δx Δx' then follows from the ends of the stretches
+            first = rows[index[np.append(0, breaks + 1)]] - origin
+            last = rows[index[np.append(breaks, -1)] + 1] - origin
+            square += ((last - first).T @ (last + first) / 2 - cross) / step
+            square += square.T
+
+        state, velocity = sums / duration
+        gram -= np.outer(sums[0], state)
+        cross -= np.outer(sums[1], state)
+        square -= np.outer(sums[1], velocity)
+        return cls(count, duration, step, origin + state, velocity, gram, cross, square)
+
+    def about(
+        self, state: FloatArray, velocity: FloatArray
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return the three sums about another centre."""
+        x, v = self.state - state, self.velocity - velocity
+        return (
+            self.gram + np.outer(self.duration * x, x),
+            self.cross + np.outer(self.duration * v, x),
+            self.square + np.outer(self.duration * v, v),
+        )
+
+    def __add__(self, other: Self) -> Self:
+        duration = self.duration + other.duration
+        share = other.duration / duration
+        x, v = other.state - self.state, other.velocity - self.velocity
+        weight = self.duration * share
+        return type(self)(
+            self.count + other.count,
+            duration,
+            self.step + share * (other.step - self.step),
+            self.state + share * x,
+            self.velocity + share * v,
+            self.gram + other.gram + np.outer(weight * x, x),
+            self.cross + other.cross + np.outer(weight * v, x),
+            self.square + other.square + np.outer(weight * v, v),
+        )
+
+
+class Mergeable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+M = TypeVar("M", bound=Mergeable)
+
+
+class Table(dict[tuple[int, int], M]):
+    """Mergeable sums by group of transitions (for folds) and by bin of step length."""
+
+    def __add__(self, other: Self) -> Self:
+        merged = type(self)(self)
+        for key, value in other.items():
+            merged[key] = merged[key] + value if key in merged else value
+        return merged
+
+    def by_bin(self, groups: Iterable[int] | None = None) -> dict[int, M]:
+        """Merge some groups, by default all but the extra ones."""
+        wanted = None if groups is None else set(groups)
+        bins: dict[int, M] = {}
+        for (group, key), value in sorted(self.items()):
+            if group >= 0 if wanted is None else group in wanted:
+                bins[key] = bins[key] + value if key in bins else value
+        return bins

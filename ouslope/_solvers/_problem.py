@@ -1,0 +1,74 @@
+"""The quadratic problem that every drift estimator comes down to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ouslope._typing import FloatArray
+
+# A series counts as a combination of the others if they explain all but this share of
+# its variance.
+_COLLINEAR = 1e-12
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The loss ``1/2 tr(A' Ω A G) - <Ω B, A>``, whose minimum is at ``B G⁻¹``."""
+
+    precision: FloatArray  # Ω, or its diagonal where that is all there is
+    gram: FloatArray  # G
+    target: FloatArray  # B
+    duration: float  # T; T times the loss is a negative log-likelihood
+
+    @cached_property
+    def row_scales(self) -> FloatArray:
+        precision = self.precision
+        return np.sqrt(precision if precision.ndim == 1 else precision.diagonal())
+
+    @cached_property
+    def column_scales(self) -> FloatArray:
+        return np.sqrt(self.gram.diagonal())
+
+    @cached_property
+    def scales(self) -> FloatArray:
+        """``sqrt(Ω_ii G_jj)``; in these units each score has deviation ``1 / √T``."""
+        return np.outer(self.row_scales, self.column_scales)
+
+    def weigh(self, matrix: FloatArray) -> FloatArray:
+        """Return ``Ω @ matrix``."""
+        if self.precision.ndim == 1:
+            return self.precision[:, None] * matrix
+        return self.precision @ matrix
+
+    def score(self, drift: FloatArray) -> FloatArray:
+        """Return the negative gradient of the loss."""
+        return self.weigh(self.target - drift @ self.gram)
+
+    def loss(self, drift: FloatArray) -> float:
+        return float(np.vdot(drift, self.weigh(drift @ self.gram / 2 - self.target)))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What a solver returns, and takes back as a warm start."""
+
+    drift: FloatArray
+    gap: float = 0.0  # the relative duality gap
+    n_iter: int = 0
+    loss: float = 0.0
+    df: int = 0  # degrees of freedom
+    is_stiff: bool = False  # whether gradient steps proved too slow
+
+
+def independent_part(matrix: FloatArray) -> tuple[list[int], float]:
+    """Find the series on which a covariance matrix is positive definite.
+
+    Returns them, and an estimate from above of one over the least eigenvalue there.
+    """
+    scales = np.sqrt(matrix.diagonal())
+    correlation = matrix / np.outer(scales, scales)
+    factor, order, rank, _ = lapack.dpstrf(correlation.T, tol=_COLLINEAR, overwrite_a=1)
+    reciprocal, _ = lapack.dpocon(factor[:rank, :rank], 1.0)
+    return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)

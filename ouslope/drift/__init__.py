@@ -1,0 +1,6 @@
+"""Estimators of the drift matrix."""
+
+from ouslope.drift._cv import OULassoCV, OUSlopeCV
+from ouslope.drift._estimators import OUMLE, OUDantzig, OULasso, OUSlope
+
+__all__ = ["OUMLE", "OUDantzig", "OULasso", "OULassoCV", "OUSlope", "OUSlopeCV"]

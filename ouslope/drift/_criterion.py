@@ -1,0 +1,138 @@
+"""A likelihood plus a penalty: its minimum at any ``alpha``, and which to take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ouslope._progress import track
+from ouslope._solvers import Penalty, Problem, Solution, Solver, solve_dantzig
+from ouslope._typing import FloatArray
+from ouslope.drift import _tuning
+from ouslope.drift._likelihood import Likelihood, penalised
+from ouslope.drift._unpenalised import maximize, refit
+
+TOL, MAX_ITER = 1e-8, 1000  # for the estimators without these parameters
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """What the Lasso and Slope minimise."""
+
+    likelihood: Likelihood
+    penalty: Penalty
+    tol: float = TOL
+    max_iter: int = MAX_ITER
+    relax: bool = False
+    is_adapted: bool = False
+
+    @property
+    def precision(self) -> FloatArray:
+        return self.likelihood.precision
+
+    @cached_property
+    def problem(self) -> Problem:
+        """The loss, linearised at the pilot. It serves wherever fits are compared."""
+        return self.likelihood.problem(self.likelihood.start, self.precision)
+
+    @cached_property
+    def solver(self) -> Solver:
+        """The solver of ``problem``."""
+        return Solver(self.problem, self.penalty)
+
+    @cached_property
+    def _least_risk(self) -> tuple[float, Solution]:
+        start, count = Solution(self.likelihood.start), self.likelihood.regression.count
+        return _tuning.least_risk(self.problem, self.penalty, start, count)
+
+    def adapted(self) -> Self:
+        """Return the adaptive Lasso that follows from this one's best fit."""
+        if not self.penalty.penalised.any():
+            return self
+        penalty = _tuning.adapt(self.penalty, self.problem, self._least_risk[1].drift)
+        return replace(self, penalty=penalty, is_adapted=True)
+
+    def choose(self, alpha: float | str) -> tuple[float, Solution]:
+        """Turn a rule into a number, and return it with a drift to start from."""
+        start = Solution(self.likelihood.start)
+        if not isinstance(alpha, str):
+            return alpha, start
+        if not self.penalty.penalised.any():
+            return 0.0, start
+        if alpha == "theory":
+            return _tuning.theory_alpha(self.problem, self.penalty), start
+        if self.is_adapted:
+            return _tuning.adaptive_alpha(self.problem, self.penalty), start
+        return self._least_risk
+
+    def minimize(self, alpha: float, start: Solution) -> Solution:
+        """Return the penalised fit."""
+        if alpha == 0 or not self.penalty.penalised.any():
+            support = self.penalty.factors < np.inf
+            return maximize(self.likelihood, support, self.tol, self.max_iter)
+        return self._minimize_penalised(alpha, start)
+
+    def _minimize_penalised(self, alpha: float, start: Solution) -> Solution:
+        if self.likelihood.scheme.is_linear:
+            return self.solver.solve(alpha, start, self.tol, self.max_iter)
+        solve = penalised(self.penalty, alpha)
+        return self.likelihood.minimize(
+            solve, start, self.tol, self.max_iter, self.precision
+        )
+
+    def finish(self, fit: Solution) -> Solution:
+        """Refit the selected entries without penalty, if that was asked for."""
+        if not self.relax:
+            return fit
+        budget = self.max_iter - fit.n_iter
+        support = (fit.drift != 0) | (self.penalty.factors == 0)
+        free = refit(self.likelihood, support, fit, self.tol, budget)
+        return replace(
+            free, gap=max(fit.gap, free.gap), n_iter=fit.n_iter + free.n_iter
+        )
+
+    @cached_property
+    def null(self) -> Solution:
+        """The fit without any penalised entry."""
+        start = Solution(self.likelihood.separate)
+        return refit(self.likelihood, self.penalty.factors == 0, start, TOL, MAX_ITER)
+
+    def grid(self, alphas: int | FloatArray) -> FloatArray:
+        """Return so many ``alphas``, from the first that selects nothing."""
+        if isinstance(alphas, np.ndarray):
+            return alphas
+        if not self.penalty.penalised.any():
+            return np.geomspace(1, 0.01, alphas)
+        problem = self.likelihood.problem(self.null.drift, self.precision)
+        top = Solver(problem, self.penalty).critical_alpha(
+            problem.score(self.null.drift)
+        )
+        least = _tuning.least_alpha(problem, self.penalty)
+        top = max(top * (1 + 1e-7), least)
+        return np.geomspace(top, min(top / 100, least), alphas)
+
+    def path(self, alphas: FloatArray) -> Iterator[Solution]:
+        """Yield the fit at each ``alpha``."""
+        fit = Solution(self.likelihood.separate)
+        for alpha in track("alphas", alphas.tolist()):
+            fit = self.minimize(alpha, fit)
+            yield self.finish(fit)
+
+
+class DantzigCriterion(Criterion):
+    """The least penalty among the drifts whose scores are all within ``alpha``."""
+
+    @cached_property
+    def precision(self) -> FloatArray:
+        """Diagonal weights, so that each row is a programme of its own."""
+        return 1 / self.likelihood.noise_at(self.likelihood.start).diagonal()
+
+    def _minimize_penalised(self, alpha: float, start: Solution) -> Solution:
+        # A vertex can jump as the loss changes, so it need have no fixed point. The
+        # loss is linearised at the Lasso's, which is statistically as good.
+        lasso = super()._minimize_penalised(alpha, start)
+        problem = self.likelihood.problem(lasso.drift, self.precision)
+        problem = replace(problem, precision=problem.row_scales**2)
+        return solve_dantzig(problem, self.penalty, alpha, lasso)

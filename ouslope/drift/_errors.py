@@ -1,0 +1,74 @@
+"""The law of a model's forecast errors, in its standard units."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from ouslope._typing import FloatArray
+from ouslope.drift._model import Model
+
+_N_DRAWS = 2**13
+_NEGLIGIBLE = 0.02  # jumps with this share of the variance leave the quantiles Gaussian
+
+
+def error_quantiles(
+    model: Model, step: float, n_steps: int, levels: FloatArray
+) -> FloatArray:
+    """Return the quantiles of each series' error, indexed ``[level, step, series]``."""
+    shares = model.jump_noise.diagonal() / model.total_noise.diagonal()
+    if shares.max() < _NEGLIGIBLE:
+        deviations = _deviations(model, model.total_noise, step, n_steps)
+        return np.asarray(ndtri(levels)[:, None, None] * deviations)
+
+    # Only the jumps are drawn, and by a fixed seed, so that forecasts repeat. The error
+    # at each step adds one more, older, round of jumps to that at the step before.
+    rng = np.random.default_rng(0)
+    rate, sizes = model.jumps
+    mean = rate * step * sizes.mean(axis=0)
+    normal = ndtri((np.arange(_N_DRAWS) + 0.5) / _N_DRAWS)
+    transition, response = model.transition(step), model.transition(step / 2)
+    jumped = np.zeros((_N_DRAWS, len(response)))
+    quantiles = np.empty((len(levels), n_steps, len(response)))
+    ranks = (levels * _N_DRAWS).astype(int).clip(0, _N_DRAWS - 1)
+    for k, deviation in enumerate(_deviations(model, model.noise, step, n_steps)):
+        counts = rng.poisson(rate * step, _N_DRAWS)
+        effects = sizes @ response.T
+        for n_so_far in range(counts.max()):
+            hit = np.flatnonzero(counts > n_so_far)
+            jumped[hit] += effects[rng.integers(len(sizes), size=len(hit))]
+        jumped -= response @ mean
+        errors = np.outer(deviation, normal)
+        errors += jumped.T
+        errors.sort()
+        quantiles[:, k] = errors[:, ranks].T
+        response = transition @ response
+    return quantiles
+
+
+def _deviations(
+    model: Model, noise: FloatArray, step: float, n_steps: int
+) -> FloatArray:
+    transition, covariance = model.transition(step), model.covariance(noise, step)
+    variances = np.empty((n_steps, len(noise)))
+    for variance in variances:
+        variance[:] = covariance.diagonal()
+        covariance = transition @ covariance @ transition.T
+    return np.asarray(np.sqrt(variances.cumsum(axis=0)))
+
+
+def variance_shares(model: Model, step: float, n_steps: int) -> FloatArray:
+    """Return Pesaran and Shin's generalised decomposition, with rows summing to one."""
+    transition = model.transition(step)
+    covariance = model.covariance(model.total_noise, step)
+    response = covariance / np.sqrt(covariance.diagonal())
+    total, done, stride = np.zeros_like(response), 0, 1
+    while done < n_steps and np.abs(response).max() ** 2 >= 1e-30 * total.max():
+        total += min(stride, n_steps - done) * response**2
+        response, done = transition @ response, done + stride
+        if done >= 2048 * stride:  # what is left by now changes slowly
+            transition, stride = transition @ transition, 2 * stride
+        if total.max() > 1e200:
+            raise ValueError(
+                "The forecast variance overflows at this horizon, because the fitted "
+                "drift is unstable. Use a shorter horizon."
+            )
+    return np.asarray(total / total.sum(axis=1, keepdims=True))

@@ -1,0 +1,43 @@
+"""How well the fits on one set of transitions predict another."""
+
+import numpy as np
+
+from ouslope._moments import Moments
+from ouslope._solvers import Penalty, Solution, Solver
+from ouslope._typing import FloatArray
+from ouslope.drift import _noise, _tuning
+from ouslope.drift._criterion import Criterion
+
+
+def held_out_scores(
+    train: Criterion, test: dict[int, Moments], alphas: FloatArray
+) -> FloatArray:
+    """Return the mean log-likelihood of ``test`` under the fit at each ``alpha``.
+
+    The noise is that of the training set, and the mean is linearised at its pilot.
+    """
+    likelihood, scheme = train.likelihood, train.likelihood.scheme
+    held = likelihood.regression.held_out(test, pool=scheme.is_linear)
+    pilot = scheme.tame(likelihood.regression, likelihood.start)
+    problem = scheme.linearize(held, pilot, train.precision)
+    mean_step = held.duration / held.count
+
+    noise = likelihood.residual_covariance(pilot)
+    noise = _noise.shrink(noise, likelihood.shrinkage(noise))
+    residuals = likelihood.residual_sum(pilot, held)
+    at_pilot = _noise.log_density(noise, residuals / held.count)
+    at_pilot -= np.log(np.sqrt(mean_step) * likelihood.frame.scale).sum()
+
+    tol = max(train.tol, _tuning.rough_tol(likelihood.regression.count))
+    fit, losses = Solution(likelihood.separate), []
+    for alpha in alphas:
+        if alpha > 0:
+            fit = train.solver.solve(alpha, fit, tol, train.max_iter)
+        drift = fit.drift
+        if train.relax or alpha == 0:
+            factors = train.penalty.factors
+            support = (drift != 0) | (factors == 0) if alpha else factors < np.inf
+            free = Solver(train.problem, Penalty.free_on(support))
+            drift = free.solve(1.0, fit, tol, train.max_iter).drift
+        losses.append(problem.loss(drift))
+    return np.asarray(at_pilot - mean_step * (np.array(losses) - problem.loss(pilot)))

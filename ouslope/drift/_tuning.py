@@ -1,0 +1,86 @@
+"""Rules for ``alpha`` that need no held-out data."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ouslope._progress import track
+from ouslope._solvers import Penalty, Problem, Solution, Solver
+from ouslope._typing import FloatArray
+
+MAX_ITER = 200  # for the fits that only steer another one
+
+# The search ends at this many deviations of a score, where the fit is all but the MLE.
+_LEAST_LEVEL = 0.05
+_RATIO = 0.8
+_PATIENCE, _MARGIN = 3, 20
+
+
+def noise_level(problem: Problem, penalty: Penalty) -> float:
+    """Return the typical deviation of a score: ``1 / √T`` when standardised."""
+    return float(np.sqrt(np.mean(penalty.noise_levels(problem) ** 2)))
+
+
+def theory_alpha(problem: Problem, penalty: Penalty) -> float:
+    """Return the level that the scores of the true zeros stay below."""
+    bound = 2 * np.log(2 * np.count_nonzero(penalty.penalised))
+    if penalty.weights is not None:  # the minimax weights start at sqrt(bound / 2)
+        bound /= penalty.weights[0] ** 2
+    return float(np.sqrt(bound)) * noise_level(problem, penalty)
+
+
+def least_alpha(problem: Problem, penalty: Penalty) -> float:
+    """Return the smallest ``alpha`` worth trying."""
+    weight = 1.0 if penalty.weights is None else penalty.weights.mean()
+    factor = np.median(penalty.factors[penalty.penalised])
+    return float(_LEAST_LEVEL * penalty.noise_levels(problem).min() / (weight * factor))
+
+
+def rough_tol(count: int) -> float:
+    """Return a duality gap that is small beside the noise of ``count`` transitions."""
+    return float(0.01 / np.sqrt(count))
+
+
+def follow_path(
+    solver: Solver, alphas: Iterable[float], start: Solution, tol: float, max_iter: int
+) -> Iterator[Solution]:
+    """Solve for each ``alpha`` in turn, from the solution before."""
+    for alpha in alphas:
+        start = solver.solve(alpha, start, tol, max_iter)
+        yield start
+
+
+def least_risk(
+    problem: Problem, penalty: Penalty, start: Solution, count: int
+) -> tuple[float, Solution]:
+    """Go down a path until Stein's estimate of the risk has clearly turned up."""
+    top = theory_alpha(problem, penalty) / _RATIO
+    top *= penalty.noise_levels(problem).max() / noise_level(problem, penalty)
+    top /= np.median(penalty.factors[penalty.penalised])
+    length = np.log(least_alpha(problem, penalty) / top) / np.log(_RATIO)
+    alphas: FloatArray = top * _RATIO ** np.arange(int(length) + 1)
+
+    solver = Solver(problem, penalty)
+    path = follow_path(
+        solver, track("alphas", alphas.tolist()), start, rough_tol(count), MAX_ITER
+    )
+    best, least, n_worse = (top, start), np.inf, 0
+    for alpha, solution in zip(alphas, path, strict=True):
+        risk = 2 * problem.duration * solution.loss + 2 * solution.df
+        if risk < least - 1e-6:
+            best, least, n_worse = (float(alpha), solution), risk, 0
+        n_worse += risk > least + _MARGIN
+        if n_worse == _PATIENCE:
+            break
+    return best
+
+
+def adapt(penalty: Penalty, problem: Problem, drift: FloatArray) -> Penalty:
+    """Ease the penalty on the entries that stand out of the noise in a first fit."""
+    z = np.sqrt(problem.duration) * problem.scales * np.abs(drift)
+    return penalty.times(1 / (z + 0.5))
+
+
+def adaptive_alpha(problem: Problem, penalty: Penalty) -> float:
+    """Return the adaptive Lasso's level. Stein's estimate ignores its first fit."""
+    return 3 * noise_level(problem, penalty)
