@@ -8,6 +8,8 @@ from scipy.optimize import isotonic_regression
 
 from ouslope._typing import FloatArray
 
+ComplexArray = NDArray[np.complex128]
+
 
 def ledoit_peche(eigenvalues: FloatArray, dof: int, share: float = 1.0) -> FloatArray:
     """Estimate the true variance along each eigenvector of a sample covariance.
@@ -30,7 +32,7 @@ def ledoit_peche(eigenvalues: FloatArray, dof: int, share: float = 1.0) -> Float
 
     def densities(width: FloatArray) -> FloatArray:
         z = roots - 1j * width
-        t = np.reciprocal((z * z)[:, None] - positive) @ positive / dof
+        t = _pole_sums(z * z, positive, positive) / dof
         weighted = z * t / (b * t + np.sqrt(1 + (b * b - 1) * t * t))
         return np.array([weighted.imag, ((t + ratio) / z).imag])
 
@@ -38,6 +40,18 @@ def ledoit_peche(eigenvalues: FloatArray, dof: int, share: float = 1.0) -> Float
     weighted, plain = 2 * densities(width) - densities(2 * width)
     cleaned = np.pad(weighted / plain, (len(eigenvalues) - len(roots), 0), mode="edge")
     return ascending(cleaned, eigenvalues.sum())
+
+
+def _pole_sums(z: ComplexArray, poles: FloatArray, weights: FloatArray) -> ComplexArray:
+    """Return ``Σ weights / (z - poles)`` at each ``z``. Real arithmetic is faster."""
+    sums = np.empty_like(z)
+    for start in range(0, len(z), 32):
+        some = slice(start, start + 32)
+        real, imaginary = z.real[some, None] - poles, z.imag[some, None]
+        inverse = 1 / (real**2 + imaginary**2)
+        sums.real[some] = (real * inverse) @ weights
+        sums.imag[some] = (inverse @ weights) * -z.imag[some]
+    return sums
 
 
 def clip_bulk(eigenvalues: FloatArray, n_effective: float) -> FloatArray:
@@ -78,7 +92,7 @@ def clean_singular_values(
     squared = (values + 1j * reach / math.sqrt(rank)) ** 2
     resolvent = np.reciprocal(squared[:, None] - values**2)
 
-    def weighted(variance: FloatArray, trace: float) -> NDArray[np.complex128]:
+    def weighted(variance: FloatArray, trace: float) -> ComplexArray:
         outside = (trace - variance.sum()) / squared
         return np.asarray((resolvent @ variance + outside) / dof)
 

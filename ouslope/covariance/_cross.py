@@ -101,7 +101,8 @@ class RIECrossCovariance(PathEstimator):
         X : array-like of shape (n_times, n_features), or several such paths
             A path in time order, or independent rows.
         y : array-like of shape (n_times, n_targets) or (n_times,), or several
-            The other series, row for row. A NaN in either set leaves the row out.
+            The other series, row for row, or by label if both are pandas objects with
+            the same labels. A NaN in either set leaves the row out.
 
         Returns
         -------

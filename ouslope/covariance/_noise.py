@@ -1,10 +1,10 @@
 """How far each sample correlation would stray from zero by chance."""
 
 import numpy as np
-from scipy.fft import dct
+from scipy.fft import dct, next_fast_len
 
 from ouslope._typing import FloatArray
-from ouslope.covariance._sample import Sample
+from ouslope.covariance._sample import Sample, spans
 from ouslope.covariance._sums import total
 
 # Frequencies averaged together. More would blur the peak of a slow series at zero.
@@ -21,7 +21,10 @@ def effective_sizes(sample: Sample) -> FloatArray:
     frequencies, and the chunks' means give the slower ones.
     """
     overlap, means = np.zeros((sample.n_features,) * 2), []
-    for chunk in sample.chunks():
+    _, length = next(spans(0, sample.n_rows, sample.n_features))
+    length = next_fast_len(length + 1, real=True)
+    for start in range(0, sample.n_rows, length):
+        chunk = sample.read(start, min(start + length, sample.n_rows))
         coefficients = dct(chunk, axis=0, norm="ortho")
         means.append(coefficients[0].copy())
         overlap += _spectral_overlap(coefficients[1:])
@@ -50,7 +53,7 @@ def tail_factors(sample: Sample, correlation: FloatArray) -> FloatArray:
     fourth = np.zeros(sample.n_features)
     for chunk in sample.chunks():
         squares = chunk**2
-        fourth += total(squares * (squares.sum(axis=1, keepdims=True) - squares))
+        fourth += total(squares * (total(squares.T)[:, None] - squares))
     gaussian = np.sum(1 + 2 * correlation**2, axis=1) - 3
     factors = np.maximum(fourth / (sample.n_rows * gaussian), 1)
     return np.asarray(np.maximum(np.outer(factors, factors) / factors.mean(), 1))
