@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from ouslope._typing import BoolArray, FloatArray
 
@@ -30,7 +31,7 @@ class Gaussian:
         """
         scale = np.sqrt(np.diag(self.covariance)[self._varying])
         covariance = self.covariance[np.ix_(self._varying, self._varying)]
-        values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
+        values, vectors = _diagonalize(covariance / np.outer(scale, scale))
         rounding = len(values) * np.finfo(float).eps * values.max(initial=0)
         kept = np.abs(values) > rounding
         directions = np.zeros((len(self.location), kept.sum()))
@@ -53,3 +54,16 @@ class Gaussian:
     def log_density(self, squared_distance: float) -> float:
         constant = self._varying.sum() * math.log(2 * math.pi) + self._factors[2]
         return -float(squared_distance + constant) / 2
+
+
+def _diagonalize(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return ``v`` and ``W`` with ``W' matrix W = diag(v)`` and ``|det W| = 1``.
+
+    Cholesky's factor is several times faster, but only eigenvectors give the
+    pseudo-inverse of a matrix that is not clearly positive definite.
+    """
+    root, failed = lapack.dpotrf(matrix)
+    pivots = root.diagonal()
+    if failed or not len(matrix) or pivots.min() ** 2 < math.sqrt(np.finfo(float).eps):
+        return np.linalg.eigh(matrix)
+    return pivots**2, lapack.dtrtri(root)[0] * pivots

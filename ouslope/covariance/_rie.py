@@ -219,19 +219,25 @@ def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
     """Return factors that take the noise of their rates out of the variances.
 
     A variance is that of the innovations, which is well known, over ``1 - φ²``, which
-    is not. The logarithms of ``1 - φ²`` are shrunk towards their mean by empirical
-    Bayes, but by at most 2.5 standard errors, so that a series of its own kind keeps
-    its variance. Rates have no unit, so the result does not depend on the units.
+    is not. So each logarithm of ``1 - φ²`` is shrunk, by empirical Bayes, towards those
+    that it cannot be told from; a series of its own kind keeps its variance. Rates have
+    no unit, so the result does not depend on the units.
     """
-    if len(memory) < 4:
-        return np.ones_like(memory)
     rates = np.log1p(-(memory**2))
-    deviations = rates - rates.mean()
-    noise = 4 * np.expm1(-rates.mean()) / n_rows
-    limit = 2.5 * np.sqrt(np.minimum(noise, 4 * np.expm1(-rates) / n_rows))
-    shrinkage = noise / max(noise, rates.var(ddof=1))
-    corrections = np.exp(np.clip(shrinkage * deviations, -limit, limit))
-    return np.asarray(corrections * np.mean(1 / corrections))
+    noise = 4 * np.expm1(-rates) / n_rows
+    alike = (rates[:, None] - rates) ** 2 <= 9 * (noise[:, None] + noise)
+    count = alike.sum(axis=1)
+
+    def mean(values: FloatArray) -> FloatArray:
+        return np.asarray(alike @ values / count)
+
+    center = mean(rates)
+    spread = (mean(rates**2) - center**2) * count / np.maximum(count - 1, 1)
+    noise = 4 * np.expm1(-center) / n_rows + np.finfo(float).tiny
+    corrections = np.exp(
+        (count > 3) * noise / np.maximum(noise, spread) * (rates - center)
+    )
+    return corrections * mean(1 / corrections)
 
 
 def _restore_variances(cleaned: FloatArray, smallest: float) -> FloatArray:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.sparse import csgraph, csr_array
 
 from ouslope._typing import FloatArray
 from ouslope._validation import check_flag, check_number, check_option
@@ -16,6 +17,8 @@ from ouslope.covariance._sums import Sums
 N_PROJECTIONS = 6
 # The least eigenvalue of a repaired matrix, in standard errors of a correlation.
 FLOOR = 0.5
+# Its least value, for dependent series: clear of rounding in the largest matrices.
+MIN_FLOOR = 1e-7
 
 
 class ThresholdedCovariance(BaseCovariance):
@@ -113,8 +116,15 @@ class ThresholdedCovariance(BaseCovariance):
         )
         sparse = np.where(np.abs(correlation) > threshold, kept, 0)
         if definite and sample.n_features > 1:
-            share = effective_share(units.pooled_memory**2)
-            return _make_definite(sparse, correlation, sample.dof, share)
+            # Groups of series with no link between them are mended apart.
+            _, groups = csgraph.connected_components(csr_array(sparse), directed=False)
+            for group in np.flatnonzero(np.bincount(groups) > 1):
+                members = np.flatnonzero(groups == group)
+                block = np.ix_(members, members)
+                share = effective_share(units.memory[members].mean() ** 2)
+                sparse[block] = _make_definite(
+                    sparse[block], correlation[block], sample.dof, share
+                )
         return sparse
 
 
@@ -146,7 +156,7 @@ def _make_definite(
     if _exceeds(sparse, floor):
         return sparse
     spectrum = np.maximum(np.linalg.eigvalsh(correlation), 0)
-    floor = min(floor, ledoit_peche(spectrum, dof, share)[0] / 4)
+    floor = min(floor, max(ledoit_peche(spectrum, dof, share)[0] / 4, MIN_FLOOR))
 
     # Douglas-Rachford steps between the two sets, aimed past the floor to cross it.
     free = (sparse != 0) & ~np.eye(len(sparse), dtype=bool)

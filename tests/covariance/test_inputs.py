@@ -141,6 +141,7 @@ def test_all_columns_may_be_constant(fit):
 
 AWKWARD = {
     "duplicated": lambda X: X[:, [0, 0, 1, 2]],
+    "duplicated among many": lambda X: X.reshape(12, 150)[:, [0, *range(150)]],
     "all alike": lambda X: X[:, [0, 0, 0]],
     "summing to zero": lambda X: X - X.mean(axis=1, keepdims=True),
     "mostly unchanged": lambda X: np.repeat(X[:10], 30, axis=0),
