@@ -237,7 +237,7 @@ def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
     corrections = np.exp(
         (count > 3) * noise / np.maximum(noise, spread) * (rates - center)
     )
-    return corrections * mean(1 / corrections)
+    return np.asarray(corrections * mean(1 / corrections))
 
 
 def _restore_variances(cleaned: FloatArray, smallest: float) -> FloatArray:
