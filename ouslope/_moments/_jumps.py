@@ -87,7 +87,7 @@ class JumpFilter:
     def __init__(
         self, forecast: Forecast, probe: Chunk, bins: Bins, threshold: float
     ) -> None:
-        self.forecast, self.bins = forecast, bins
+        self.forecast, self.probe, self.bins = forecast, probe, bins
         parts = []
         for (_, key), index in probe.cells(WHOLE, bins):
             roots, _, increments, residuals = self._read(probe, index, key)
@@ -117,6 +117,17 @@ class JumpFilter:
         residuals = states @ self.forecast.pulls[key].T
         residuals += increments
         return roots, states, increments, residuals
+
+    def noise(self) -> tuple[FloatArray, FloatArray]:
+        """Return the probe's states, and its residuals with the jumps taken out."""
+        parts = []
+        for (_, key), index in self.probe.cells(WHOLE, self.bins):
+            roots, states, _, residuals = self._read(self.probe, index, key)
+            residuals -= np.outer(roots, self.velocity)
+            residuals /= self.forecast.spreads[key]
+            parts.append((states, residuals * (np.abs(residuals) <= self.cutoffs)))
+        states, residuals = map(np.vstack, zip(*parts, strict=True))
+        return states, residuals
 
     def reader(self, groups: Groups) -> Callable[[Chunk], Findings]:
         """Return the second reading of a chunk."""

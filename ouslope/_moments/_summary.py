@@ -11,6 +11,7 @@ from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
 from ouslope._moments._jumps import Forecast, JumpFilter, Jumps
 from ouslope._moments._moments import Moments, Table
 from ouslope._moments._sample import NO_SAMPLE, SAMPLE_SIZE, Sample, draw
+from ouslope._typing import FloatArray
 from ouslope._moments._source import Source
 
 
@@ -30,6 +31,13 @@ class Summary:
     @property
     def n_transitions(self) -> int:
         return sum(part.count for (group, _), part in self.raw.items() if group >= 0)
+
+    def noise(
+        self, forecast: Forecast, threshold: float
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return a sample of states, and the filtered residuals that followed them."""
+        assert self.bins is not None
+        return JumpFilter(forecast, _as_chunk(self.probe), self.bins, threshold).noise()
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ def held_out_scores(
     """
     likelihood, scheme = train.likelihood, train.likelihood.scheme
     held = likelihood.regression.held_out(test, pool=scheme.is_linear)
-    pilot = scheme.tame(likelihood.regression, likelihood.start)
+    pilot = likelihood.tame(likelihood.start)
     problem = scheme.linearize(held, pilot, train.precision)
     mean_step = held.duration / held.count
 
-    noise = likelihood.residual_covariance(pilot)
+    noise = likelihood.residual_covariance(likelihood.start, pilot)
     noise = _noise.shrink(noise, likelihood.shrinkage(noise))
     residuals = likelihood.residual_sum(pilot, held)
     at_pilot = _noise.log_density(noise, residuals / held.count)

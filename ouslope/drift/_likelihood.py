@@ -68,7 +68,7 @@ class Likelihood:
 
     @cached_property
     def pilot(self) -> FloatArray:
-        start = self.scheme.tame(self.regression, self.separate)
+        start = self.separate
         if not self.lasso.penalised.any():
             return start
         precision = 1 / self._midpoint_noise(start).diagonal()
@@ -78,7 +78,17 @@ class Likelihood:
             return penalised(self.lasso, alpha)(problem, start, tol, n)
 
         fit = self.minimize(solve, Solution(start), _PILOT_TOL, precision=precision)
-        return self.scheme.tame(self.regression, fit.drift)
+        return fit.drift
+
+    @cached_property
+    def _tame_pilot(self) -> FloatArray:
+        return self.scheme.tame(self.regression, self.pilot)
+
+    def tame(self, drift: FloatArray) -> FloatArray:
+        """Return ``drift`` itself, or the nearest one at which to linearise safely."""
+        if drift is vars(self).get("pilot"):
+            return self._tame_pilot
+        return self.scheme.tame(self.regression, drift)
 
     @property
     def start(self) -> FloatArray:
@@ -87,9 +97,9 @@ class Likelihood:
             return self.separate
         return self.pilot
 
-    def forecast(self, by_bin: dict[int, Moments]) -> Forecast:
-        """Return the pilot's predictions for the jump filter."""
-        drift = self.frame.natural_drift(self.pilot)
+    def forecast(self, drift: FloatArray, by_bin: dict[int, Moments]) -> Forecast:
+        """Return the predictions of ``drift``, as the jump filter takes them."""
+        drift = self.frame.natural_drift(self.tame(drift))
         steps = {key: moments.step for key, moments in by_bin.items()}
         return Forecast(
             self.regression.pooled.state,
@@ -108,11 +118,15 @@ class Likelihood:
         return total
 
     def residual_covariance(
-        self, drift: FloatArray, regression: Regression | None = None
+        self, drift: FloatArray, at: FloatArray, regression: Regression | None = None
     ) -> FloatArray:
-        """Return ``V``: the covariance left after a typical step, over its length."""
+        """Return ``V``: the covariance left after a typical step, over its length.
+
+        The residuals are those of ``at``, which is ``drift`` or its tame, but dense,
+        stand-in.
+        """
         regression = regression or self.regression
-        total = self.residual_sum(drift, regression)
+        total = self.residual_sum(at, regression)
         # A series that is predicted perfectly must not get an infinite weight.
         moves = sum(part.duration * part.square.diagonal() for part in regression.bins)
         floor = 1e-10 * (moves + 1 / regression.duration)
@@ -122,8 +136,9 @@ class Likelihood:
         return np.asarray(total / np.sqrt(np.outer(dof, dof)))
 
     def _midpoint_noise(self, drift: FloatArray) -> FloatArray:
-        residual = self.residual_covariance(drift)
-        return self.scheme.midpoint_noise(drift, residual, self.regression.step)
+        at = self.tame(drift)
+        residual = self.residual_covariance(drift, at)
+        return self.scheme.midpoint_noise(at, residual, self.regression.step)
 
     def noise_at(self, drift: FloatArray) -> FloatArray:
         """Return the covariance of the scores: the known noise, or the residuals'."""
@@ -163,11 +178,9 @@ class Likelihood:
         """Estimate how well the Lasso with these weights predicts each series."""
         count = self.regression.count
         problem = self.problem(self.pilot, precision)
-        drift = _tuning.least_risk(problem, self.lasso, Solution(self.pilot), count)[
-            1
-        ].drift
-        used = np.count_nonzero(drift, axis=1)
-        residual = self.residual_covariance(self.scheme.tame(self.regression, drift))
+        _, fit = _tuning.least_risk(problem, self.lasso, Solution(self.pilot), count)
+        used = np.count_nonzero(fit.drift, axis=1)
+        residual = self.residual_covariance(fit.drift, self.tame(fit.drift))
         variances = residual.diagonal() * np.maximum(self.regression.dof - used, 1)
         if precision.ndim == 2:  # pooling the series makes each entry cheaper
             used = used / (precision.diagonal() * np.linalg.inv(precision).diagonal())
@@ -177,9 +190,8 @@ class Likelihood:
         self, drift: FloatArray, precision: FloatArray | None = None
     ) -> Problem:
         """Return the loss, linearised at ``drift``."""
-        point = self.scheme.tame(self.regression, drift)
         precision = self.precision if precision is None else precision
-        return self.scheme.linearize(self.regression, point, precision)
+        return self.scheme.linearize(self.regression, self.tame(drift), precision)
 
     def minimize(
         self,
@@ -218,7 +230,7 @@ class Likelihood:
             self.problem(best, precision), solution, tol, max_iter - n_iter
         )
         # Where the rows cannot pin the drift down, no fixed point is to be expected.
-        unsettled = least**2 if self.scheme.tame(self.regression, best) is best else 0
+        unsettled = least**2 if self.tame(best) is best else 0
         return replace(
             solution, gap=max(solution.gap, unsettled), n_iter=n_iter + solution.n_iter
         )

@@ -62,7 +62,7 @@ class Model:
         """The drift, unless it would overflow over the longest steps."""
         if self.is_stable:
             return self.drift
-        return self.scheme.tame(self.likelihood.regression, self.drift)
+        return self.likelihood.tame(self.drift)
 
     @cached_property
     def natural_mean(self) -> FloatArray:
@@ -84,7 +84,7 @@ class Model:
 
     @cached_property
     def _residual(self) -> FloatArray:
-        return self.likelihood.residual_covariance(self._bounded)
+        return self.likelihood.residual_covariance(self.drift, self._bounded)
 
     @cached_property
     def noise(self) -> FloatArray:
@@ -102,7 +102,9 @@ class Model:
         """The covariance that the jumps add, per unit of time."""
         if not self.summary.jumps.n_entries:
             return np.zeros_like(self.drift)
-        total = self.likelihood.residual_covariance(self._bounded, self._unfiltered)
+        total = self.likelihood.residual_covariance(
+            self.drift, self._bounded, self._unfiltered
+        )
         noise = self.scheme.noise_of(self._bounded, total - self._residual, self.step)
         noise = _noise.repair(noise, total.diagonal(), 0)
         whole = self.noise + noise

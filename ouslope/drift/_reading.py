@@ -42,7 +42,7 @@ class Reading:
         except TooLittleData:
             return None
         with self.options.algebra():
-            return self._unfiltered.forecast(by_bin)
+            return self._unfiltered.forecast(self._unfiltered.pilot, by_bin)
 
     def likelihood(self) -> Likelihood:
         """Return the likelihood of the filtered moments, on the filter's pilot."""

@@ -52,6 +52,10 @@ class Euler:
         """Return the noise that leaves the covariance ``step * residual``."""
         return residual
 
+    def midpoint(self, drift: FloatArray, step: float) -> FloatArray:
+        """Return ``H``: the loss takes the states ``H x`` for its regressors."""
+        return np.eye(len(drift))
+
     def midpoint_noise(
         self, drift: FloatArray, residual: FloatArray, step: float
     ) -> FloatArray:
@@ -109,6 +113,9 @@ class Exact(Euler):
         self, drift: FloatArray, residual: FloatArray, step: float
     ) -> FloatArray:
         return _process.noise_from_step(drift, step * residual, step)
+
+    def midpoint(self, drift: FloatArray, step: float) -> FloatArray:
+        return _process.transition_matrix(drift, step / 2)
 
     def midpoint_noise(
         self, drift: FloatArray, residual: FloatArray, step: float

@@ -1,0 +1,60 @@
+"""The simulated cases of the drift benchmarks, and what people fit to them today."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+from sklearn.linear_model import LassoCV
+
+from ouslope import OUSimulator
+from ouslope.datasets import make_sparse_drift
+from ouslope.simulation import CompoundPoisson
+
+
+class Case(NamedTuple):
+    dt: float
+    duration: float
+    correlation: float = 0.0
+    jumps: CompoundPoisson | None = None
+
+    def noise(self, d):
+        return (1 - self.correlation) * np.eye(d) + self.correlation
+
+    def simulator(self, d, seed, **changes):
+        rng = np.random.default_rng([seed, d])
+        return OUSimulator(
+            make_sparse_drift(d, random_state=rng),
+            noise_covariance=self.noise(d),
+            jumps=self.jumps,
+            dt=self.dt,
+            random_state=int(rng.integers(2**31)),
+        ).set_params(**changes)
+
+    def draw(self, d, seed, duration=None):
+        """Return a drift and a path."""
+        simulator = self.simulator(d, seed)
+        n_times = round((duration or self.duration) / self.dt) + 1
+        return simulator.drift, simulator.sample(n_times)
+
+
+CASES = {
+    "plain": Case(0.05, 400),
+    "correlated": Case(0.05, 400, correlation=0.6),
+    "coarse": Case(0.5, 2000),
+    "jumps": Case(0.05, 200, jumps=CompoundPoisson(0.5, stats.laplace(scale=2))),
+}
+
+
+def error(estimate, drift):
+    """Return the relative squared error of one estimate or of a stack of them."""
+    return ((estimate - drift) ** 2).sum(axis=(-2, -1)) / (drift**2).sum()
+
+
+def lasso_cv_per_row(states, velocities, **options):
+    """Return the drift and the intercept from one ``LassoCV`` for each series."""
+    fits = [LassoCV(**options).fit(states, -column) for column in velocities.T]
+    return np.array([f.coef_ for f in fits]), -np.array([f.intercept_ for f in fits])
+
+
+def regression(X, dt):
+    return X[:-1], np.diff(X, axis=0) / dt
