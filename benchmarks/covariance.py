@@ -36,7 +36,10 @@ def non_linear_shrinkage(X):
 
 def denoised(X):
     with warnings.catch_warnings(action="ignore"):
-        return DenoiseCovariance().fit(X).covariance_
+        try:
+            return DenoiseCovariance().fit(X).covariance_
+        except ValueError:  # its search for the noise level sometimes ends in NaN
+            return np.cov(X.T)
 
 
 OURS = {

@@ -73,10 +73,11 @@ class BaseCovariance(PathEstimator, ABC):
         index, linked = distinct_rows(paths, paths.complete)
         sample, units = standardize(paths.rows, index, linked, center=center)
         forecaster = Forecaster(sample, units)
-        standard = self._estimate(sample, units, forecaster.row_sums)
+        covariance = self._estimate(sample, units, forecaster.row_sums)
+        covariance *= np.outer(units.scale, units.scale)
 
         self.location_ = units.location
-        self.covariance_ = restore_units(standard, units, units)
+        self.covariance_ = with_constants(covariance, units, units)
         self.effective_n_samples_ = max(
             sample.n_rows * effective_share(units.pooled_memory**2), 1.0
         )
@@ -194,11 +195,6 @@ class BaseCovariance(PathEstimator, ABC):
         return size**2 if squared else size
 
 
-def restore_units(matrix: FloatArray, rows: Units, columns: Units) -> FloatArray:
-    """Return a covariance in the input's units, zero for its constant columns."""
-    return with_constants(matrix * np.outer(rows.scale, columns.scale), rows, columns)
-
-
 def with_constants(matrix: FloatArray, rows: Units, columns: Units) -> FloatArray:
     """Insert a row and a column of zeros for each constant series."""
     if rows.varying.all() and columns.varying.all():
@@ -206,9 +202,3 @@ def with_constants(matrix: FloatArray, rows: Units, columns: Units) -> FloatArra
     full = np.zeros((len(rows.varying), len(columns.varying)))
     full[np.ix_(rows.varying, columns.varying)] = matrix
     return full
-
-
-def unit_diagonal(covariance: FloatArray) -> FloatArray:
-    """Return the correlation matrix."""
-    scale = np.sqrt(np.diag(covariance))
-    return np.asarray(covariance / np.outer(scale, scale))

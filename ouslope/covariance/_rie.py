@@ -7,7 +7,7 @@ import numpy as np
 from ouslope._typing import FloatArray
 from ouslope._validation import check_flag, check_option
 from ouslope.covariance._analytic import clip_bulk, ledoit_peche
-from ouslope.covariance._base import BaseCovariance, unit_diagonal
+from ouslope.covariance._base import BaseCovariance
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_variances
 from ouslope.covariance._sample import Sample, Units, effective_share
 from ouslope.covariance._sums import Sums
@@ -138,7 +138,11 @@ class RIECovariance(BaseCovariance):
         self.sample_eigenvalues_ = unit * before[::-1]
         self.eigenvalues_ = unit * after[::-1]
         if standardize:
-            cleaned = _restore_variances(cleaned, after[0])
+            # Bring the diagonal back to one. Changing it alone spares the cleaned
+            # entries, as far as the least eigenvalue allows; rescaling does the rest.
+            diagonal = np.maximum(cleaned.diagonal() - 0.4 * after[0], 1)
+            np.fill_diagonal(cleaned, diagonal)
+            factors *= np.sqrt(diagonal)
         cleaned /= np.outer(factors, factors)
         return cleaned
 
@@ -166,7 +170,7 @@ def _clean(
         after = held_out_variances(sample, whole, gap, n_features)
 
     # The covariance is ``after[0] I + root root'``, also outside a reduced basis.
-    root = vectors * np.sqrt(after[n_hidden:] - after[0])
+    root = np.multiply(vectors, np.sqrt(after[n_hidden:] - after[0]), out=vectors)
     if method == "cv" and prewhiten:
         after, root = _blend_innovations(sample, whole, gap, memory, after, root)
     if basis is not None:
@@ -238,14 +242,3 @@ def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
         (count > 3) * noise / np.maximum(noise, spread) * (rates - center)
     )
     return np.asarray(corrections * mean(1 / corrections))
-
-
-def _restore_variances(cleaned: FloatArray, smallest: float) -> FloatArray:
-    """Bring the diagonal of a cleaned correlation matrix back to one.
-
-    Changing the diagonal alone spares the cleaned entries. It is done as far as the
-    ``smallest`` eigenvalue safely allows, and rescaling does the rest.
-    """
-    change = np.maximum(1 - np.diag(cleaned), -0.4 * smallest)
-    cleaned[np.diag_indices_from(cleaned)] += change
-    return unit_diagonal(cleaned)

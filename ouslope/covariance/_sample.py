@@ -14,9 +14,14 @@ from ouslope._typing import BoolArray, FloatArray, IndexArray
 from ouslope.covariance._sums import column_dots, total
 
 
-def spans(start: int, stop: int, n_features: int) -> Iterator[tuple[int, int]]:
-    """Cut a range of rows into even chunks, which fit the cache and keep BLAS busy."""
-    size = max(2**15 // max(n_features, 1), 2 * n_features, 256)
+def spans(
+    start: int, stop: int, n_features: int, *, products: bool = True
+) -> Iterator[tuple[int, int]]:
+    """Cut a range of rows into even chunks that fit the cache.
+
+    Those for matrix ``products`` are also long enough to keep BLAS busy.
+    """
+    size = max(2**15 // max(n_features, 1), max(2 * n_features, 256) if products else 8)
     n_chunks = max(-((start - stop) // size), 1)
     edges = (start + k * (stop - start) // n_chunks for k in range(n_chunks + 1))
     return pairwise(edges)
@@ -212,7 +217,7 @@ def standardize(
 def _column_sums(sample: Sample) -> FloatArray:
     """Return the sums of each column, of its squares and of its squared changes."""
     sums = np.zeros((3, sample.n_features))
-    for start, stop in spans(0, sample.n_rows, sample.n_features):
+    for start, stop in spans(0, sample.n_rows, sample.n_features, products=False):
         rows = sample.read(start, min(stop + 1, sample.n_rows))
         own, changes = rows[: stop - start], rows[1:] - rows[:-1]
         sums += total(own), column_dots(own, own), column_dots(changes, changes)

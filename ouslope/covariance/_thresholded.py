@@ -9,7 +9,7 @@ from scipy.sparse import csgraph, csr_array
 from ouslope._typing import FloatArray
 from ouslope._validation import check_flag, check_number, check_option
 from ouslope.covariance._analytic import ledoit_peche
-from ouslope.covariance._base import BaseCovariance, unit_diagonal, with_constants
+from ouslope.covariance._base import BaseCovariance, with_constants
 from ouslope.covariance._noise import effective_sizes, tail_factors
 from ouslope.covariance._sample import Sample, Units, effective_share
 from ouslope.covariance._sums import Sums
@@ -170,4 +170,5 @@ def _make_definite(
         point = repaired + root @ root.T
         repaired = np.where(free, point, sparse)
     shortfall = max(floor - np.linalg.eigvalsh(repaired)[0], 0)
-    return unit_diagonal(repaired + shortfall / (1 - floor) * np.eye(len(sparse)))
+    # Shrinking the correlations moves every eigenvalue towards one.
+    return np.where(free, repaired * (1 - floor) / (1 - floor + shortfall), sparse)
