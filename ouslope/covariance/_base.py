@@ -65,7 +65,7 @@ class BaseCovariance(PathEstimator, ABC):
 
         Returns
         -------
-        self : object
+        self
             The fitted estimator.
         """
         center = not check_flag(self.assume_centered, "assume_centered")

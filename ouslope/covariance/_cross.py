@@ -106,7 +106,7 @@ class RIECrossCovariance(PathEstimator):
 
         Returns
         -------
-        self : object
+        self
             The fitted estimator.
         """
         method = check_option(self.method, "method", ("cv", "analytic"))
