@@ -6,10 +6,12 @@ from ouslope._solvers import prox_sorted_l1
 from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
 from ouslope.drift import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
 from ouslope.exceptions import PathWarning
+from ouslope.monitor import DriftMonitor
 from ouslope.simulation import OUSimulator
 
 __all__ = [
     "OUMLE",
+    "DriftMonitor",
     "OUDantzig",
     "OULasso",
     "OULassoCV",

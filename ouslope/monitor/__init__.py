@@ -1,0 +1,5 @@
+"""Watch a running system for a change in its network."""
+
+from ouslope.monitor._monitor import DriftMonitor
+
+__all__ = ["DriftMonitor"]
