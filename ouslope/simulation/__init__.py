@@ -1,6 +1,7 @@
-"""Exact simulation of Lévy-driven Ornstein-Uhlenbeck processes."""
+"""Simulation of Lévy-driven Ornstein-Uhlenbeck processes, and long-run laws."""
 
 from ouslope.simulation._jumps import CompoundPoisson
 from ouslope.simulation._simulator import OUSimulator
+from ouslope.simulation._subordinated import NormalInverseGaussian, VarianceGamma
 
-__all__ = ["CompoundPoisson", "OUSimulator"]
+__all__ = ["CompoundPoisson", "NormalInverseGaussian", "OUSimulator", "VarianceGamma"]

@@ -1,31 +1,224 @@
-"""The jump part of the noise."""
+"""The jump part of the noise: what a law must offer, and compound Poisson jumps."""
 
-from dataclasses import dataclass
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from scipy import sparse
+
+from ouslope._typing import FloatArray, IndexArray
+from ouslope._validation import check_number, check_numbers
+from ouslope.simulation._flow import Flow, Sizes, sum_groups
+
+_BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
+_MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
 
 
-@dataclass(eq=False)
-class CompoundPoisson:
-    """Jumps at the times of a Poisson process."""
+class Jumps(ABC):
+    """A Lévy process without a Brownian part. The methods serve this package only."""
+
+    @property
+    def _n_features(self) -> int | None:
+        """The number of series, if the law fixes it."""
+        return None
+
+    def _time_for(self, n_jumps: int) -> float:
+        """Return the time in which ``n_jumps`` are drawn one by one for a series."""
+        return math.inf
+
+    @abstractmethod
+    def _covariance(self, d: int) -> FloatArray:
+        """Return the covariance per unit time."""
+
+    @abstractmethod
+    def _increments(
+        self, durations: FloatArray, d: int, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw the sum of the jumps within each duration."""
+
+    @abstractmethod
+    def _n_draws(self, flow: Flow, gaps: FloatArray) -> FloatArray:
+        """Return how many jumps or increments ``_shocks`` expects to draw per gap."""
+
+    @abstractmethod
+    def _shocks(
+        self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw what the jumps within each gap leave at its end, less its mean."""
+
+
+def check_jumps(jumps: Any, n_features: int | None = None) -> Jumps | None:
+    """Return ``jumps`` if it is a law, for ``n_features`` series if that is given."""
+    if jumps is None:
+        return None
+    if not isinstance(jumps, Jumps):
+        raise ValueError(
+            "jumps must be None, or a CompoundPoisson, VarianceGamma or "
+            f"NormalInverseGaussian from ouslope.simulation; got {jumps!r}."
+        )
+    if n_features is not None and jumps._n_features not in (None, n_features):
+        raise ValueError(
+            f"The sizes of the jumps are for {jumps._n_features} series, but there are "
+            f"{n_features}. Give each jump one entry for each series."
+        )
+    return jumps
+
+
+def draw_shocks(
+    jumps: Jumps, flow: Flow, gaps: FloatArray, rng: np.random.Generator
+) -> FloatArray:
+    """Return one centred shock for each of ``gaps``, in bounded working memory."""
+    lags, d = np.minimum(gaps, flow.memory).ravel(), len(flow.drift)
+    n_draws = jumps._n_draws(flow, lags)
+    if (most := n_draws.max(initial=0)) > _MAX_JUMPS:
+        raise ValueError(
+            f"One step holds about {most:.0e} jumps, too many to draw. So many add up "
+            "to Brownian noise: add their covariance to noise_covariance instead."
+        )
+    # Beside its d entries, each draw has a dozen powers in the Taylor series. Large
+    # systems still need enough rows for the matrix products to run at speed.
+    per_batch = max(_BLOCK_SIZE // (d + 12), 8 * d)
+    batches = np.cumsum(1 + n_draws) // per_batch
+    parts = np.split(lags, np.flatnonzero(np.diff(batches)) + 1)
+    shocks = np.concatenate([jumps._shocks(flow, part, rng) for part in parts])
+    return shocks.reshape(*gaps.shape, d)
+
+
+@dataclass(frozen=True, eq=False)
+class CompoundPoisson(Jumps):
+    """Jumps of independent sizes at the times of a Poisson process.
+
+    Parameters
+    ----------
+    rate : float
+        Expected number of jumps of each series per unit of model time.
+    sizes : frozen SciPy distribution or array-like of shape (n_jumps, n_features)
+        With a univariate law of finite variance, each series jumps alone, at times of
+        its own. With a :obj:`scipy.stats.multivariate_normal`, or an array whose rows
+        are resampled, all series jump together.
+
+    See Also
+    --------
+    VarianceGamma : Infinitely many small jumps, with exponential tails.
+    NormalInverseGaussian : Infinitely many small jumps, with heavier tails.
+
+    Examples
+    --------
+    Jumps at rate 3 with exponential sizes give a gamma law of shape 3.
+
+    >>> from scipy import stats
+    >>> from ouslope.simulation import CompoundPoisson, OUSimulator
+    >>> jumps = CompoundPoisson(3.0, stats.expon(scale=0.5))
+    >>> X = OUSimulator(noise_covariance=0, mean=1.5, jumps=jumps).sample(100_000)
+    >>> bool(X.min() > 0), round(float(X.mean()), 1)
+    (True, 1.5)
+    """
 
     rate: float
-    sizes: object
+    sizes: Any
+    # E[J] and E[J J'] of one jump J: numbers when the series jump alone.
+    _mean: FloatArray = field(init=False, repr=False)
+    _square: FloatArray = field(init=False, repr=False)
 
-    def _draw(self, duration, d, rng):
-        alone = hasattr(self.sizes, "ppf")
-        m = rng.poisson(self.rate * duration * (d if alone else 1))
-        if alone:
-            sizes = np.zeros((m, d))
-            sizes[np.arange(m), rng.integers(d, size=m)] = self.sizes.rvs(
-                m, random_state=rng
-            )
-            mean = np.full(d, self.sizes.mean())
-        elif hasattr(self.sizes, "rvs"):
-            sizes, mean = (
-                self.sizes.rvs(m, random_state=rng).reshape(m, d),
-                self.sizes.mean,
-            )
+    def __post_init__(self) -> None:
+        rate = check_number(self.rate, "rate", at_least=0)
+        if hasattr(self.sizes, "rvs"):
+            mean, square = _law_moments(self.sizes)
         else:
-            sizes, mean = rng.choice(self.sizes, m), np.mean(self.sizes, axis=0)
-        return rng.uniform(0, duration, m), sizes, self.rate * mean
+            sample = _check_sample(self.sizes, may_be_empty=rate == 0)
+            n_jumps = max(len(sample), 1)
+            mean, square = sample.sum(axis=0) / n_jumps, sample.T @ sample / n_jumps
+            object.__setattr__(self, "sizes", sample)
+        object.__setattr__(self, "_mean", mean)
+        object.__setattr__(self, "_square", square)
+
+    @property
+    def _n_features(self) -> int | None:
+        return len(self._mean) if self._mean.ndim else None
+
+    def _time_for(self, n_jumps: int) -> float:
+        return n_jumps / self.rate if self.rate else math.inf
+
+    def _covariance(self, d: int) -> FloatArray:
+        square = self._square if self._n_features else self._square * np.eye(d)
+        return self.rate * square
+
+    def _increments(
+        self, durations: FloatArray, d: int, rng: np.random.Generator
+    ) -> FloatArray:
+        sizes, bounds = self._draw(durations, d, rng)
+        return sum_groups(sizes, np.ones(bounds[-1]), bounds)
+
+    def _n_draws(self, flow: Flow, gaps: FloatArray) -> FloatArray:
+        return self._total_rate(len(flow.drift)) * gaps
+
+    def _shocks(
+        self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
+    ) -> FloatArray:
+        d = len(flow.drift)
+        sizes, bounds = self._draw(gaps, d, rng)
+        rows = np.repeat(np.arange(len(gaps)), np.diff(bounds))
+        # Sorted within each gap, the jumps of one base step are neighbours.
+        lags = gaps[rows] * (np.sort(rows + rng.random(len(rows))) - rows)
+        shocks = flow.collect(sizes, lags, bounds)
+        if self._mean.any():
+            lengths, which = np.unique(gaps, return_inverse=True)
+            shocks -= flow.integrate(self.rate * self._mean * np.ones(d), lengths)[
+                which
+            ]
+        return shocks
+
+    def _total_rate(self, d: int) -> float:
+        return self.rate if self._n_features else self.rate * d
+
+    def _draw(
+        self, durations: FloatArray, d: int, rng: np.random.Generator
+    ) -> tuple[Sizes, IndexArray]:
+        """Return the sizes of all jumps, and the bounds of each duration's share."""
+        bounds = np.append(0, rng.poisson(self._total_rate(d) * durations).cumsum())
+        n_jumps = int(bounds[-1])
+        if n_jumps == 0:
+            return np.empty((0, d)), bounds
+        if isinstance(self.sizes, np.ndarray):
+            return rng.choice(self.sizes, n_jumps), bounds
+        sizes = np.asarray(self.sizes.rvs(size=n_jumps, random_state=rng), np.float64)
+        if self._n_features or d == 1:
+            return sizes.reshape(n_jumps, d), bounds
+        entries = (sizes, rng.integers(d, size=n_jumps), np.arange(n_jumps + 1))
+        return sparse.csr_array(entries, shape=(n_jumps, d)), bounds
+
+
+def _law_moments(law: Any) -> tuple[FloatArray, FloatArray]:
+    if isinstance(getattr(law, "cov", None), np.ndarray):  # a multivariate_normal
+        return law.mean, law.cov + np.outer(law.mean, law.mean)
+    try:
+        mean, variance = map(float, np.reshape(law.stats("mv"), 2))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise _wrong_sizes(repr(law)) from error
+    if not math.isfinite(variance):
+        raise ValueError(
+            "sizes must have valid parameters and a finite variance, but its variance "
+            f"is {variance}. Choose a lighter tail, such as stats.t(df=3), or truncate."
+        )
+    return np.array(mean), np.array(variance + mean**2)
+
+
+def _check_sample(sizes: Any, *, may_be_empty: bool) -> FloatArray:
+    try:
+        sample = check_numbers(sizes, "sizes")
+    except ValueError as error:
+        raise _wrong_sizes(repr(sizes)) from error
+    if sample.ndim != 2 or not sample.shape[1] or not (len(sample) or may_be_empty):
+        raise _wrong_sizes(f"an array of shape {sample.shape}")
+    # A copy keeps the moments true if the caller changes the array later.
+    return sample.copy()
+
+
+def _wrong_sizes(got: str) -> ValueError:
+    return ValueError(
+        "sizes must be one frozen univariate SciPy law, such as stats.laplace(scale=2)"
+        ", a stats.multivariate_normal, or a finite array with a row for each jump and "
+        f"a column for each series; got {got}."
+    )

@@ -1,0 +1,78 @@
+"""Speed of ``OUSimulator.sample``, beside statsmodels and for each kind of noise."""
+
+from functools import partial
+
+import numpy as np
+from scipy import linalg, stats
+from statsmodels.tsa.vector_ar.util import varsim
+
+from benchmarks._harness import best_times, print_table
+from ouslope.datasets import make_sparse_drift
+from ouslope.simulation import (
+    CompoundPoisson,
+    NormalInverseGaussian,
+    OUSimulator,
+    VarianceGamma,
+)
+
+DT = 0.05
+
+
+def beside_varsim(d, n, correlation):
+    """Ours starts from the drift; varsim is handed the exact step for free."""
+    drift = make_sparse_drift(d, random_state=0)
+    noise = (1 - correlation) * np.eye(d) + correlation
+    transition = linalg.expm(-drift * DT)
+    covariance = linalg.solve_continuous_lyapunov(drift, noise)
+    step = covariance - transition @ covariance @ transition.T
+    simulator = OUSimulator(drift, noise_covariance=noise, dt=DT)
+    times = best_times(
+        {
+            "ours": partial(simulator.sample, n),
+            "varsim": partial(varsim, transition[None], None, step, n),
+        },
+        seconds=max(0.2, d / 200),
+    )
+    ours, peer = times["ours"], times["varsim"]
+    return d, n, correlation, 1e3 * ours, 1e3 * peer, peer / ours
+
+
+def by_kind(d, n):
+    """Return the milliseconds that each kind of noise and of steps takes."""
+    drift = make_sparse_drift(d, random_state=0)
+    waits = np.random.default_rng(0).exponential(DT, n)
+
+    def sample(jumps=None, times=None):
+        return partial(OUSimulator(drift, jumps=jumps, dt=DT).sample, n, times=times)
+
+    calls = {
+        "Brownian": sample(),
+        "Uneven times": sample(times=waits.cumsum()),
+        "Laplace jumps, rate 0.5": sample(CompoundPoisson(0.5, stats.laplace())),
+        "Variance gamma": sample(VarianceGamma(1, 0.5)),
+        "Normal inverse Gaussian": sample(NormalInverseGaussian(2, 0, 1)),
+    }
+    return {name: 1e3 * time for name, time in best_times(calls, seconds=0.3).items()}
+
+
+def main():
+    sizes = [(5, 10_000), (20, 4_000), (100, 10_000), (300, 20_000)]
+    print_table(
+        "One Gaussian path",
+        ["d", "n", "Correlation", "ouslope (ms)", "varsim (ms)", "Ratio"],
+        [
+            beside_varsim(*size, correlation)
+            for size in sizes
+            for correlation in (0, 0.6)
+        ],
+    )
+    small, large = by_kind(20, 4_000), by_kind(100, 10_000)
+    print_table(
+        "Milliseconds by kind",
+        ["Case", "d = 20, n = 4,000", "d = 100, n = 10,000"],
+        [(name, small[name], large[name]) for name in small],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from ouslope._typing import FloatArray
+
+def accumulate(paths: FloatArray, transition: FloatArray) -> None: ...
