@@ -34,7 +34,8 @@ scales = st.floats(1e-3, 1e3)
 )
 @pytest.mark.parametrize("lam", [0.05, 0.5])
 def test_psi_is_the_cumulant_of_its_law_per_unit_variance(psi, law, scale, lam):
-    moment = law.expect(lambda x: np.exp(lam * scale * (x - law.mean())), ub=60)
+    top = min(law.support()[1], 60)
+    moment = law.expect(lambda x: np.exp(lam * scale * (x - law.mean())), ub=top)
     assert psi.psi(lam) == pytest.approx(np.log(moment) / (scale**2 * law.var()))
 
 
