@@ -22,8 +22,13 @@ def held_out_scores(
     problem = scheme.linearize(held, pilot, train.precision)
     mean_step = held.duration / held.count
 
-    noise = likelihood.residual_covariance(likelihood.start, pilot)
-    noise = _noise.shrink(noise, likelihood.shrinkage(noise))
+    known, step = likelihood.options.known_noise, likelihood.regression.step
+    if known is None:
+        noise = likelihood.residual_covariance(likelihood.start, pilot)
+        noise = _noise.shrink(noise, likelihood.shrinkage(noise))
+    else:
+        noise = likelihood.frame.standard_covariance(known)
+        noise = scheme.law(pilot, noise, step, step) / step
     residuals = likelihood.residual_sum(pilot, held)
     at_pilot = _noise.log_density(noise, residuals / held.count)
     at_pilot -= np.log(np.sqrt(mean_step) * likelihood.frame.scale).sum()

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import BaseEstimator
+
+from ouslope._input import read_paths
+from ouslope._moments import Forecast, Source, _source, summarize
+
+D = 3
+
+
+def no_pull(by_bin):
+    pulls = dict.fromkeys(by_bin, np.zeros((D, D)))
+    return Forecast(np.ones(D), pulls, dict.fromkeys(by_bin, np.ones(D)))
+
+
+def read(X, times=None):
+    paths = read_paths(BaseEstimator(), X, reset=True, dt=0.5, times=times)
+    return summarize(Source(paths), jump_threshold=4.0, pilot=no_pull)
+
+
+@pytest.fixture
+def moves():
+    """Bounded moves, and the jumps to add to them."""
+    rng = np.random.default_rng(0)
+    return rng.uniform(-1, 1, (5000, D)), 30.0 * (rng.random((5000, D)) < 0.02)
+
+
+def path(moves):
+    return np.vstack([np.zeros(D), moves.cumsum(axis=0)])
+
+
+def test_a_jump_is_replaced_by_its_forecast_and_the_states_stay(moves):
+    small, jumps = moves
+    X = path(small + jumps)
+    summary = read(X)
+    assert summary.jumps.n_entries == np.count_nonzero(jumps)
+
+    found = np.zeros_like(jumps)
+    found[summary.jumps.sample.positions] = summary.jumps.sample.values
+    assert_allclose(found, (small + jumps) * (jumps > 0), atol=0.1)
+    (moments,) = summary.filtered.values()
+    x, v = X[:-1] - X[:-1].mean(axis=0), (small + jumps - found) / 0.5
+    assert_allclose(moments.velocity, v.mean(axis=0))
+    v -= v.mean(axis=0)
+    assert_allclose(moments.cross, 0.5 * v.T @ x)
+    assert_allclose(moments.square, 0.5 * v.T @ v)
+
+
+@pytest.mark.parametrize("uneven", [False, True])
+def test_the_size_of_the_chunks_changes_nothing(moves, monkeypatch, uneven):
+    X = path(sum(moves))
+    times = (
+        np.random.default_rng(1).uniform(0.5, 2, len(X)).cumsum() if uneven else None
+    )
+    whole = read(X, times)
+    monkeypatch.setattr(_source, "_CHUNK_SIZE", 333)
+    cut = read(X, times)
+    assert cut.jumps.n_entries == whole.jumps.n_entries
+    for cell, moments in whole.filtered.items():
+        assert_allclose(cut.filtered[cell].cross, moments.cross, rtol=1e-7)

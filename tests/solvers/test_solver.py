@@ -1,0 +1,97 @@
+import signal
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from ouslope import prox_sorted_l1
+from ouslope._solvers import Penalty, Problem, Solution, Solver
+
+
+def make_problem(rng, d, condition, full):
+    def spread(top):
+        basis = np.linalg.qr(rng.standard_normal((d, d)))[0]
+        return basis * np.geomspace(1, top, d) @ basis.T
+
+    gram = spread(condition)
+    precision = spread(condition**0.5) if full else rng.uniform(0.5, 2, d)
+    drift = np.eye(d) + rng.standard_normal((d, d)) * (rng.random((d, d)) < 0.2)
+    return Problem(precision, gram, (drift + 0.1 * rng.random((d, d))) @ gram, 1.0)
+
+
+def make_penalty(rng, d, slope):
+    factors = rng.choice([0, 1, np.inf], (d, d), p=[0.1, 0.8, 0.1])
+    factors[0, 0] = 1
+    size = np.count_nonzero(factors == 1)
+    return Penalty(factors, np.linspace(2, 1, size) if slope else None)
+
+
+def objective(problem, penalty, alpha, drift):
+    sizes = np.sort(np.abs(problem.scales * drift)[penalty.penalised])[::-1]
+    weights = np.ones(len(sizes)) if penalty.weights is None else penalty.weights
+    return problem.loss(drift) + alpha * sizes @ weights
+
+
+cases = given(
+    seed=st.integers(0, 2**32),
+    d=st.sampled_from([1, 2, 3, 7, 12, 67]),
+    condition=st.sampled_from([2, 100, 1e4]),
+    full=st.booleans(),
+    slope=st.booleans(),
+    alpha=st.sampled_from([0.003, 0.1, 3]),
+)
+
+
+@cases
+def test_the_solution_is_a_fixed_point_of_the_prox(
+    seed, d, condition, full, slope, alpha
+):
+    rng = np.random.default_rng(seed)
+    problem, penalty = (
+        make_problem(rng, d, condition, full),
+        make_penalty(rng, d, slope),
+    )
+    fit = Solver(problem, penalty).solve(alpha, Solution(np.zeros((d, d))), 1e-11, 1000)
+    assert fit.gap <= 1e-11
+
+    x, score = fit.drift * problem.scales, problem.score(fit.drift) / problem.scales
+    on, slack = penalty.penalised, 1e-6 * np.abs(x).max() + 1e-9
+    weights = penalty.weights if slope else np.ones(on.sum())
+    assert_allclose(prox_sorted_l1((x + score)[on], alpha * weights), x[on], atol=slack)
+    assert_allclose(score[penalty.factors == 0], 0, atol=slack)
+    assert not x[penalty.factors == np.inf].any()
+
+
+@cases
+def test_the_gap_bounds_the_excess_of_the_objective(
+    seed, d, condition, full, slope, alpha
+):
+    rng = np.random.default_rng(seed)
+    problem, penalty = (
+        make_problem(rng, d, condition, full),
+        make_penalty(rng, d, slope),
+    )
+    solver, start = Solver(problem, penalty), Solution(np.zeros((d, d)))
+    rough, exact = (solver.solve(alpha, start, tol, 1000) for tol in (1e-2, 1e-11))
+    linear = problem.weigh(problem.target)
+    unit = abs(np.vdot(linear, rough.drift)) + ((linear / problem.scales) ** 2).max()
+    values = [objective(problem, penalty, alpha, fit.drift) for fit in (rough, exact)]
+    assert values[0] - values[1] <= (rough.gap + 1e-12) * unit
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
+def test_an_interrupt_stops_a_long_solve_within_a_second():
+    rng = np.random.default_rng(0)
+    solver = Solver(make_problem(rng, 400, 1e8, True), make_penalty(rng, 400, True))
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            solver.solve(1e-6, Solution(np.zeros((400, 400))), 0.0, 10**6)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert time.process_time() - start < 1.3
