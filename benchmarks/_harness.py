@@ -1,5 +1,6 @@
 """Timing and printing, shared by the benchmarks."""
 
+import sys
 import time
 
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,13 @@ def best_times(calls, *, seconds=1.0, n_threads=1):
                 calls[name]()
                 runs[name].append(time.perf_counter() - start)
     return {name: min(times) for name, times in runs.items()}
+
+
+def run(*tables):
+    """Print the tables named on the command line, or all of them."""
+    for table in tables:
+        if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            table()
 
 
 def print_table(title, header, rows):

@@ -1,11 +1,21 @@
 """The error of the drift, beside one LassoCV per row."""
 
+import warnings
+
 import numpy as np
 from scipy import stats
 
 from benchmarks._cases import CASES, Case, error, lasso_cv_per_row, regression
-from benchmarks._harness import print_table
-from ouslope import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
+from benchmarks._harness import print_table, run
+from ouslope import (
+    OUMLE,
+    OUDantzig,
+    OULasso,
+    OULassoCV,
+    OUSlope,
+    OUSlopeCV,
+    PathWarning,
+)
 from ouslope.simulation import CompoundPoisson
 
 D, SEEDS = 40, range(10)
@@ -105,5 +115,5 @@ def stream():
 
 
 if __name__ == "__main__":
-    for table in beside_lasso_cv, rate, jump_filter, uneven, stream:
-        table()
+    warnings.simplefilter("ignore", PathWarning)  # of the missing rows
+    run(beside_lasso_cv, rate, jump_filter, uneven, stream)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks._cases import CASES
-from benchmarks._harness import print_table
+from benchmarks._harness import print_table, run
 from ouslope import OULasso
 
 SEEDS = range(40)
@@ -101,5 +101,4 @@ def anytime():
 
 
 if __name__ == "__main__":
-    for table in intervals, no_edges, bands, anytime:
-        table()
+    run(intervals, no_edges, bands, anytime)

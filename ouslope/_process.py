@@ -4,6 +4,8 @@ Everything is computed on a balanced drift, so that the units of a series do not
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import linalg, special
@@ -49,24 +51,36 @@ def step_covariance(drift: FloatArray, noise: FloatArray, step: float) -> FloatA
         for _ in range(n_doublings):
             covariance = covariance + transition @ covariance @ transition.T
             transition = transition @ transition
-    return (covariance + covariance.T) / 2
+    return np.asarray((covariance + covariance.T) / 2)
 
 
 def noise_from_step(
     drift: FloatArray, covariance: FloatArray, step: float
 ) -> FloatArray:
-    """Return the noise whose ``step_covariance`` is ``covariance``.
+    """Return the noise whose ``step_covariance`` is ``covariance``."""
+    law = partial(step_covariance, drift, step=step)
+    return invert_law(law, covariance, drift * step, 1e-11)
 
-    The series should have like variances, since the tolerance is shared.
+
+def invert_law(
+    law: Callable[[FloatArray], FloatArray],
+    covariance: FloatArray,
+    decay: FloatArray,
+    tol: float,
+) -> FloatArray:
+    """Return the noise that a linear ``law`` turns into ``covariance``.
+
+    The law should resemble that of a step over which the drift adds up to ``decay``,
+    and the series should have like variances, since the tolerance is shared.
     """
-    rates = np.maximum(drift.diagonal(), 0) * step
-    gain = 1 / (step * special.exprel(-rates[:, None] - rates))  # if A were diagonal
+    rates = np.maximum(decay.diagonal(), 0)
+    gain = 1 / special.exprel(-rates[:, None] - rates)  # if the drift were diagonal
 
     def forward(scaled: FloatArray) -> FloatArray:
-        return step_covariance(drift, gain * scaled.reshape(gain.shape), step).ravel()
+        return law(gain * scaled.reshape(gain.shape)).ravel()
 
     operator = LinearOperator((gain.size, gain.size), forward, dtype=np.float64)
-    scaled, _ = gmres(operator, covariance.ravel(), rtol=1e-11, restart=25, maxiter=4)
+    scaled, _ = gmres(operator, covariance.ravel(), rtol=tol, restart=25, maxiter=4)
     noise = gain * scaled.reshape(gain.shape)
     return np.asarray((noise + noise.T) / 2)
 

@@ -31,7 +31,7 @@ class Bins:
     def of(self, steps: FloatArray) -> IndexArray:
         octaves = np.log2(np.maximum(steps, self.shortest) / self.unit)
         octaves = octaves.clip(-_MAX_OCTAVES, _MAX_OCTAVES)
-        return np.rint(self.per_octave * octaves).astype(np.intp)
+        return np.asarray(np.rint(self.per_octave * octaves), dtype=np.intp)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Moments:
     count: int
     duration: float
     step: float  # the weighted mean of Δ
+    log_steps: float  # Σ log Δ
     state: FloatArray
     velocity: FloatArray
     gram: FloatArray  # Σ Δ x x'
@@ -28,6 +29,7 @@ class Moments:
     square: FloatArray  # Σ Δ v v'
 
     @classmethod
+    @np.errstate(over="ignore", invalid="ignore")  # the regression names the cause
     def measure(
         cls, rows: NDArray[Any], steps: FloatArray, index: IndexArray, even: bool
     ) -> Self:
@@ -35,10 +37,10 @@ class Moments:
         count = len(index)
         if even:
             step = float(steps[index[0]])
-            duration = count * step
+            duration, log_steps = count * step, count * np.log(step)
         else:
             lengths = steps[index]
-            duration = float(lengths.sum())
+            duration, log_steps = float(lengths.sum()), np.log(lengths).sum()
             step = float(lengths @ lengths) / duration
 
         # Sums about a row of the data keep their digits at any level of the series.
@@ -59,7 +61,10 @@ class Moments:
         gram -= np.outer(sums[0], state)
         cross -= np.outer(sums[1], state)
         square -= np.outer(sums[1], velocity)
-        return cls(count, duration, step, origin + state, velocity, gram, cross, square)
+        state += origin
+        return cls(
+            count, duration, step, log_steps, state, velocity, gram, cross, square
+        )
 
     def about(
         self, state: FloatArray, velocity: FloatArray
@@ -72,6 +77,7 @@ class Moments:
             self.square + np.outer(self.duration * v, v),
         )
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __add__(self, other: Self) -> Self:
         duration = self.duration + other.duration
         share = other.duration / duration
@@ -81,6 +87,7 @@ class Moments:
             self.count + other.count,
             duration,
             self.step + share * (other.step - self.step),
+            self.log_steps + other.log_steps,
             self.state + share * x,
             self.velocity + share * v,
             self.gram + other.gram + np.outer(weight * x, x),

@@ -11,8 +11,8 @@ from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
 from ouslope._moments._jumps import Forecast, JumpFilter, Jumps
 from ouslope._moments._moments import Moments, Table
 from ouslope._moments._sample import NO_SAMPLE, SAMPLE_SIZE, Sample, draw
-from ouslope._typing import FloatArray
 from ouslope._moments._source import Source
+from ouslope._typing import FloatArray
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The Dantzig selector, by linear programmes on working sets."""
 
+from typing import Any
+
 import numpy as np
 from scipy import optimize, sparse
 
@@ -55,13 +57,12 @@ def _solve_rows(
     blocks = sparse.block_diag([gram[np.ix_(row, row)] for row in active], format="csc")
     cost, size = bounds[active], blocks.shape[0]
     # The variables are the positive part, the negative part and the score.
+    matrix: Any = sparse.hstack([blocks, -blocks, sparse.eye_array(size)])
     programme = optimize.linprog(
         np.concatenate([cost, cost, np.zeros(size)]),
-        A_eq=sparse.hstack([blocks, -blocks, sparse.eye_array(size)]),
+        A_eq=matrix,
         b_eq=target[active],
-        bounds=np.column_stack(
-            [np.r_[np.zeros(2 * size), -cost], np.r_[np.full(2 * size, np.inf), cost]]
-        ),
+        bounds=[(0, None)] * (2 * size) + [(-bound, bound) for bound in cost.tolist()],
         method="highs-ds",
         options={"presolve": False},
     )

@@ -115,7 +115,7 @@ class Criterion:
 
     def path(self, alphas: FloatArray) -> Iterator[Solution]:
         """Yield the fit at each ``alpha``."""
-        fit = Solution(self.likelihood.separate)
+        fit = self.null
         for alpha in track("alphas", alphas.tolist()):
             fit = self.minimize(alpha, fit)
             yield self.finish(fit)

@@ -24,7 +24,7 @@ def debias(summary: Summary, likelihood: Likelihood) -> tuple[FloatArray, FloatA
     half = likelihood.scheme.midpoint(likelihood.tame(sparse), model.step)
 
     gram = _expected_gram(model, half, problem.gram)
-    inverse = np.linalg.inv(_noise.repair(gram, gram.diagonal(), 1e-10))
+    inverse = np.linalg.inv(_noise.repair(gram, gram.diagonal(), 1e-10)).view(float)
     inverse /= np.einsum("jk,kj->j", problem.gram, inverse)
     drift = sparse + (problem.target - sparse @ problem.gram) @ inverse
 

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from ouslope import _process
 from ouslope._core._anderson import Anderson
 from ouslope._moments import Forecast, Moments
 from ouslope._solvers import Penalty, Problem, Solution, Solver
 from ouslope._typing import BoolArray, FloatArray
 from ouslope.drift import _noise, _tuning
 from ouslope.drift._options import Options
-from ouslope.drift._regression import Regression
+from ouslope.drift._regression import Bin, Regression
 from ouslope.drift._schemes import MAX_DECAY
 
 # (problem, start, tol, max_iter) -> solution
@@ -62,7 +63,7 @@ class Likelihood:
         variance = main.gram.diagonal()
         rates = main.target.diagonal() / np.where(variance > 0, variance, 1)
         if not self.scheme.is_linear:
-            memory = np.clip(1 - main.step * rates, np.exp(-MAX_DECAY), np.e)
+            memory = np.clip(1 - main.step * rates, *np.exp([-MAX_DECAY, 1]))
             rates = -np.log(memory) / main.step
         return np.diag(rates * self.support.diagonal())
 
@@ -107,15 +108,40 @@ class Likelihood:
             {key: self.scheme.spread(drift, step) for key, step in steps.items()},
         )
 
-    def residual_sum(self, drift: FloatArray, regression: Regression) -> FloatArray:
-        """Return ``Σ Δ r r'``, each residual scaled as if its step were typical."""
+    def _pool(
+        self, drift: FloatArray, regression: Regression, of: Callable[[Bin], FloatArray]
+    ) -> FloatArray:
+        """Sum a covariance ``of`` each bin, scaled as if its step were typical."""
         typical = self.scheme.spread(drift, regression.step)
         total = np.zeros_like(drift)
         for part in regression.bins:
             ratio = typical / self.scheme.spread(drift, part.step)
-            residuals = part.residual_sum(self.scheme.pull(drift, part.step))
-            total += residuals * np.outer(ratio, ratio)
+            total += of(part) * np.outer(ratio, ratio)
         return total
+
+    def residual_sum(self, drift: FloatArray, regression: Regression) -> FloatArray:
+        """Return ``Σ Δ r r'``, each residual scaled as if its step were typical."""
+        return self._pool(
+            drift,
+            regression,
+            lambda part: part.residual_sum(self.scheme.pull(drift, part.step)),
+        )
+
+    def noise_of(self, drift: FloatArray, residual: FloatArray) -> FloatArray:
+        """Return the noise for which ``residual`` is the expected ``V``."""
+        regression = self.regression
+        if len(regression.bins) == 1:
+            return self.scheme.noise_of(drift, residual, regression.step)
+
+        def expected(noise: FloatArray) -> FloatArray:
+            # A long step also gathers the noise of the series that pull on this one.
+            def of(part: Bin) -> FloatArray:
+                step = part.duration / part.count
+                return part.count / step * self.scheme.law(drift, noise, step, step)
+
+            return self._pool(drift, regression, of) / regression.count
+
+        return _process.invert_law(expected, residual, drift * regression.step, 1e-4)
 
     def residual_covariance(
         self, drift: FloatArray, at: FloatArray, regression: Regression | None = None

@@ -92,7 +92,7 @@ class Model:
         known = self.likelihood.options.known_noise
         if known is not None:
             return self.frame.standard_covariance(known)
-        noise = self.scheme.noise_of(self._bounded, self._residual, self.step)
+        noise = self.likelihood.noise_of(self._bounded, self._residual)
         # At coarse steps, sampling error can leave no valid noise with these residuals.
         noise = _noise.repair(noise, self._residual.diagonal(), 1e-10)
         return _noise.shrink(noise, self.likelihood.shrinkage(noise))
@@ -105,7 +105,7 @@ class Model:
         total = self.likelihood.residual_covariance(
             self.drift, self._bounded, self._unfiltered
         )
-        noise = self.scheme.noise_of(self._bounded, total - self._residual, self.step)
+        noise = self.likelihood.noise_of(self._bounded, total - self._residual)
         noise = _noise.repair(noise, total.diagonal(), 0)
         whole = self.noise + noise
         return _noise.shrink(noise, _noise.shrinkage(whole, self._unfiltered.count))
@@ -138,7 +138,7 @@ class Model:
         covariance = self.covariance(self.total_noise, step)
         density = _noise.log_density(covariance, step / moments.count * residuals)
         # Each transition's covariance is taken as proportional to its own length.
-        stretch = np.sqrt(moments.duration / moments.count / step)
+        stretch = np.sqrt(np.exp(moments.log_steps / moments.count) / step)
         return float(
             moments.count * (density - np.log(stretch * self.frame.scale).sum())
         )

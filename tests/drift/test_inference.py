@@ -45,7 +45,7 @@ def test_intervals_cover_when_volatility_moves_with_the_market():
             volatility * rng.standard_normal((4000, 12))
         )
         lower, upper = OULasso(dt=0.1).fit(X).conf_int()
-        covered.append(((lower <= 0) & (0 <= upper))[~np.eye(12, dtype=bool)])
+        covered.append(((lower <= 0) & (upper >= 0))[~np.eye(12, dtype=bool)])
     assert np.mean(covered) > 0.93
 
 

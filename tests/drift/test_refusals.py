@@ -51,7 +51,7 @@ def test_a_wrong_parameter_is_named_and_leaves_no_trace(X, cls, name, value):
     ("change", "message"),
     [
         (lambda X: X[:2], "three|3"),
-        (lambda X: np.where(X == X[9, 2], np.inf, X), "infinity in row 9, column 2"),
+        (lambda X: np.where(X[9, 2] == X, np.inf, X), "infinity in row 9, column 2"),
         (lambda X: np.where(np.arange(len(X))[:, None] % 2, np.nan, X), "NaN"),
         (lambda X: np.ones_like(X), "constant"),
         (lambda X: X * 1e200, "overflow"),

@@ -73,7 +73,7 @@ def test_faults_in_a_chunk_are_named(X):
     with pytest.raises(ValueError, match="no complete transition"):
         OULasso(dt=0.1).fit(da.from_array(bad, chunks=1000))
     bad[2005, 3] = np.inf
-    with pytest.raises(ValueError, match="from row 2000.*infinity in row 5, column 3"):
+    with pytest.raises(ValueError, match=r"from row 2000.*infinity in row 5, column 3"):
         OULasso(dt=0.1).fit(da.from_array(bad, chunks=1000))
     with pytest.raises(ValueError, match="time order"):
         OULasso().fit(da.from_array(X), times=-np.arange(len(X)))

@@ -39,7 +39,8 @@ def test_moments_are_the_weighted_sums(reading):
     means = [np.average(values, axis=0, weights=w) for values in (w, x, v)]
     x, v = x - means[1], v - means[2]
     sums = [x.T * w @ x, v.T * w @ x, v.T * w @ v]
-    assert_same(Moments.measure(*reading), [len(w), w.sum(), *means, *sums])
+    expected = [len(w), w.sum(), means[0], np.log(w).sum(), *means[1:], *sums]
+    assert_same(Moments.measure(*reading), expected)
 
 
 @given(readings(), st.integers(0, 2**32), st.booleans())
