@@ -179,4 +179,4 @@ class NormalInverseGaussian(_Subordinated):
         )
         ratio = 1 + w + np.sqrt(w) * np.sqrt(w + 2)
         is_long = rng.random(durations.shape) * (1 + ratio) < 1
-        return np.where(is_long, durations * ratio, durations / ratio)
+        return np.asarray(np.where(is_long, durations * ratio, durations / ratio))
