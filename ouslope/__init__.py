@@ -1,6 +1,6 @@
 """Learn who drives whom in a set of mean-reverting time series."""
 
-from ouslope import bounds, datasets, simulation
+from ouslope import bounds, datasets, plot, simulation
 from ouslope._input import transitions
 from ouslope._solvers import prox_sorted_l1
 from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
@@ -24,6 +24,7 @@ __all__ = [
     "ThresholdedCovariance",
     "bounds",
     "datasets",
+    "plot",
     "prox_sorted_l1",
     "simulation",
     "transitions",

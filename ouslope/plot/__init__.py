@@ -1,0 +1,17 @@
+"""Pictures of fitted models. Drawing needs matplotlib; importing does not."""
+
+from ouslope.plot._drift import DriftDisplay
+from ouslope.plot._evidence import EvidenceDisplay
+from ouslope.plot._forecast import ForecastDisplay
+from ouslope.plot._network import NetworkDisplay
+from ouslope.plot._path import RegularizationPathDisplay
+from ouslope.plot._spectrum import SpectrumDisplay
+
+__all__ = [
+    "DriftDisplay",
+    "EvidenceDisplay",
+    "ForecastDisplay",
+    "NetworkDisplay",
+    "RegularizationPathDisplay",
+    "SpectrumDisplay",
+]

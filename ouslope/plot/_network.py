@@ -1,0 +1,270 @@
+"""The drift as a directed network."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ouslope._typing import FloatArray, IndexArray
+from ouslope._validation import check_count, check_flag, check_numbers
+from ouslope.plot._canvas import BLUE, GREY, RED, get_axes, side_in_points
+from ouslope.plot._inputs import (
+    check_drift,
+    check_names,
+    fitted_names,
+    off_diagonal,
+    read_drift,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Points = NDArray[np.complex128]  # x + iy
+
+
+class NetworkDisplay:
+    """The drift as a directed network, with an arrow from each source to its targets.
+
+    A blue arrow is a negative entry: the target follows the source. A red one is a
+    positive entry: the target moves against it. Larger entries have thicker arrows, and
+    series with more targets have larger nodes.
+
+    Parameters
+    ----------
+    drift : array-like of shape (n_features, n_features)
+        The drift, indexed ``[target, source]``. Each non-zero entry off the diagonal is
+        an edge.
+    feature_names : array-like of shape (n_features,), default=None
+        The names of the series; by default their numbers.
+
+    Attributes
+    ----------
+    arrows_ : dict of matplotlib FancyArrowPatch
+        The arrow of each edge, keyed by the column numbers ``(source, target)``.
+    nodes_ : matplotlib PathCollection
+        The nodes.
+    labels_ : list of matplotlib Annotation
+        Their names.
+    ax_ : matplotlib Axes
+        The axes that hold the network.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    See Also
+    --------
+    DriftDisplay : The same entries as a heat map, which suits dense networks.
+
+    Examples
+    --------
+    >>> from ouslope import OULasso, OUSimulator
+    >>> from ouslope.plot import NetworkDisplay
+    >>> X = OUSimulator([[1, 0], [-1, 1]], dt=0.1, random_state=0).sample(5000)
+    >>> display = NetworkDisplay.from_estimator(OULasso(dt=0.1).fit(X), fdr=0.01)
+    >>> list(display.arrows_)
+    [(0, 1)]
+    """
+
+    def __init__(
+        self, drift: ArrayLike, *, feature_names: Iterable[Any] | None = None
+    ) -> None:
+        self.drift = drift
+        self.feature_names = feature_names
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        fdr: float | None = 0.1,
+        feature_names: Iterable[Any] | None = None,
+        ax: Axes | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw the significant edges of a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : estimator instance
+            A fitted drift estimator.
+        fdr : float or None, default=0.1
+            The edges are those of ``estimator.edges(fdr)``. None draws the non-zero
+            entries of ``drift_``, of which many more may be false.
+        feature_names : array-like of shape (n_features,), default=None
+            The names of the series; by default those seen in ``fit``.
+        ax : matplotlib Axes, default=None
+            Where to draw; by default a new figure.
+        **kwargs : dict
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        NetworkDisplay
+            The display, drawn.
+        """
+        drift = read_drift(estimator, fdr)
+        names = fitted_names(estimator) if feature_names is None else feature_names
+        return cls(drift, feature_names=names).plot(ax, **kwargs)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        positions: ArrayLike | None = None,
+        max_edges: int = 500,
+        legend: bool = True,
+    ) -> Self:
+        """Draw the network.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; by default a new figure.
+        positions : array-like of shape (n_features, 2), default=None
+            The place of each node, as on a map. By default they run clockwise round a
+            circle from its top, in the order of the columns.
+        max_edges : int, default=500
+            Only so many of the largest edges are drawn. The title tells of any others.
+        legend : bool, default=True
+            Whether to explain the colours.
+
+        Returns
+        -------
+        self
+            The display.
+        """
+        drift = off_diagonal(check_drift(self.drift))
+        names = check_names(self.feature_names, len(drift))
+        points = _place(positions, len(drift))
+        max_edges = check_count(max_edges, "max_edges")
+        legend = check_flag(legend, "legend")
+
+        side = min(4.5 + len(drift) / 20, 10)
+        [self.ax_] = get_axes(ax, (side, side))
+        self.figure_ = self.ax_.figure
+        # The distance between neighbours on the circle, in points.
+        room = 0.75 * math.pi * side_in_points(self.ax_) / len(drift)
+        n_targets = np.count_nonzero(drift, axis=0)
+        growth = np.sqrt(n_targets / max(n_targets.max(), 1))
+        radii = min(0.4 * room, 9) * (0.45 + 0.55 * growth)
+        self.nodes_ = self.ax_.scatter(
+            points.real, points.imag, (2 * radii) ** 2, GREY, linewidths=0, zorder=3
+        )
+
+        edges = np.argwhere(drift)
+        edges = edges[np.argsort(np.abs(drift[drift != 0]), kind="stable")]
+        self._draw_arrows(drift, edges[-max_edges:], points, radii, positions is None)
+        if len(edges) > max_edges:
+            self.ax_.set_title(f"The {max_edges:,} largest of {len(edges):,} edges")
+        elif not len(edges):
+            self.ax_.set_title("No edges")
+        self._draw_names(names, points, radii, room, positions is None)
+        if legend and len(edges):
+            self._draw_legend()
+        self.ax_.set_axis_off()
+        return self
+
+    def _draw_arrows(
+        self,
+        drift: FloatArray,
+        edges: IndexArray,
+        points: Points,
+        radii: FloatArray,
+        on_circle: bool,
+    ) -> None:
+        from matplotlib.patches import FancyArrowPatch
+
+        largest = np.abs(drift).max()
+        thickness = np.clip(12 / math.sqrt(len(edges) + 1), 1.0, 2.4)
+        self.arrows_ = {}
+        for target, source in edges.tolist():
+            start, end = points[source], points[target]
+            strength = abs(drift[target, source]) / largest
+            # All arrows bend to their right, which parts an edge from its reverse. On
+            # the circle they also bend inwards, clear of the nodes that they pass.
+            inwards = -math.sin(np.angle(end / start) / 2) if on_circle else 0.0
+            bend = 0.08 + 0.3 * np.sign(inwards) * math.sqrt(1 - inwards**2)
+            self.arrows_[source, target] = arrow = FancyArrowPatch(
+                (start.real, start.imag),
+                (end.real, end.imag),
+                arrowstyle="-|>",
+                connectionstyle=f"arc3,rad={bend}",
+                color=RED if drift[target, source] > 0 else BLUE,
+                alpha=0.35 + 0.5 * strength,
+                linewidth=thickness * (0.25 + 0.75 * strength),
+                mutation_scale=4 + 4 * thickness,
+                shrinkA=radii[source],
+                shrinkB=radii[target] + 1,
+            )
+            self.ax_.add_artist(arrow)
+
+    def _draw_names(
+        self,
+        names: list[str],
+        points: Points,
+        radii: FloatArray,
+        room: float,
+        on_circle: bool,
+    ) -> None:
+        size, side = min(0.8 * room, 10), side_in_points(self.ax_)
+        width = 0.6 * size * max(map(len, names))
+        is_radial = on_circle and width > room
+        self.labels_ = []
+        for name, point, radius in zip(names, points, radii, strict=True):
+            outwards = point if on_circle else 1j
+            offset = (radius + 3) * outwards
+            label = self.ax_.annotate(
+                name,
+                (point.real, point.imag),
+                (offset.real, offset.imag),
+                textcoords="offset points",
+                fontsize=size,
+                **_alignment(outwards, is_radial),
+            )
+            self.labels_.append(label)
+        # Keep the names inside the axes, clear of the title and the legend.
+        margin = (width if on_circle else size) + radii.max() + 4
+        self.ax_.margins(margin / max(side - 2 * margin, margin))
+        self.ax_.set_aspect("equal", adjustable="datalim")
+
+    def _draw_legend(self) -> None:
+        from matplotlib.lines import Line2D
+
+        self.ax_.legend(
+            [Line2D([], [], color=color, linewidth=2) for color in (BLUE, RED)],
+            ["Follows (drift < 0)", "Opposes (drift > 0)"],
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            ncols=2,
+            frameon=False,
+            fontsize="small",
+        )
+
+
+def _place(positions: ArrayLike | None, n_features: int) -> Points:
+    if positions is None:
+        return np.asarray(1j * np.exp(-2j * np.pi * np.arange(n_features) / n_features))
+    places = check_numbers(positions, "positions")
+    if places.shape != (n_features, 2):
+        raise ValueError(
+            f"positions must have shape ({n_features}, 2), an x and a y for each "
+            f"series; got {places.shape}."
+        )
+    return np.asarray(places @ [1, 1j])
+
+
+def _alignment(outwards: complex, is_radial: bool) -> dict[str, Any]:
+    """Return how to set a name that lies in the unit direction ``outwards``."""
+    if is_radial:
+        is_right = outwards.real > -1e-9
+        return {
+            "ha": "left" if is_right else "right",
+            "va": "center",
+            "rotation": np.angle(outwards if is_right else -outwards, deg=True),
+            "rotation_mode": "anchor",
+        }
+    x, y = np.digitize([outwards.real, outwards.imag], [-0.2, 0.2])
+    return {"ha": ("right", "center", "left")[x], "va": ("top", "center", "bottom")[y]}
