@@ -58,3 +58,8 @@ def lasso_cv_per_row(states, velocities, **options):
 
 def regression(X, dt):
     return X[:-1], np.diff(X, axis=0) / dt
+
+
+def bare_products(X):
+    """The limit for any fit: one ``syrk`` and one ``gemm`` over the rows."""
+    return X[:-1].T @ X[:-1], X[1:].T @ X[:-1]
