@@ -46,7 +46,7 @@ def _new_axes(size: tuple[float, float], n_panels: int, n_columns: int) -> list[
 
     n_rows = math.ceil(n_panels / n_columns)
     figure = plt.figure(
-        figsize=(n_columns * size[0], n_rows * size[1]), layout="constrained"
+        figsize=(n_columns * size[0], n_rows * size[1]), layout="compressed"
     )
     return [figure.add_subplot(n_rows, n_columns, k + 1) for k in range(n_panels)]
 

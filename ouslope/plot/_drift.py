@@ -144,7 +144,7 @@ class DriftDisplay:
             check_flag(include_values, "include_values")
 
         side = min(4 + len(drift) / 12, 10)
-        [self.ax_] = get_axes(ax, (side + 1, side))
+        [self.ax_] = get_axes(ax, (side + 1.4, side))
         self.figure_ = self.ax_.figure
         self.image_ = self.ax_.imshow(
             np.ma.masked_equal(drift, 0),
@@ -180,13 +180,14 @@ class DriftDisplay:
         self.ax_.grid(False)
 
     def _write_values(self, drift: FloatArray, size: float) -> None:
+        form = ".2f" if 0.1 <= self.image_.get_clim()[1] < 100 else ".2g"
         for target, source in np.argwhere(drift):
             value = drift[target, source]
             is_dark = np.mean(self.image_.to_rgba(value)[:3]) < 0.55
             self.ax_.text(
                 source,
                 target,
-                f"{value:.2f}" if 0.005 <= abs(value) < 10 else f"{value:.2g}",
+                format(value, form),
                 color="white" if is_dark else "black",
                 fontsize=size,
                 ha="center",

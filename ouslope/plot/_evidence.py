@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 class EvidenceDisplay:
     """The evidence of a change in the drift, with the threshold and any alarm.
 
-    Evidence grows without bound after a change. So the scale is linear up to 10, or up
-    to the threshold if that is higher, and logarithmic beyond.
+    Evidence grows without bound after a change. Once its log passes 100, the scale
+    turns logarithmic above 10, so that the threshold stays in view.
 
     Parameters
     ----------
@@ -134,8 +134,8 @@ class EvidenceDisplay:
         threshold = check_number(self.log_threshold, "log_threshold")
         [self.ax_] = get_axes(ax, (6.4, 3.8))
         self.figure_ = self.ax_.figure
-        if np.abs(evidence).max() > 2 * (linear := max(threshold, 10)):
-            self.ax_.set_yscale("symlog", linthresh=linear, subs=range(2, 10))
+        if np.abs(evidence).max() > 100:
+            self.ax_.set_yscale("symlog", linthresh=10, subs=range(2, 10))
             self.ax_.yaxis.set_major_formatter("{x:g}")
 
         [self.line_] = self.ax_.plot(times, evidence, color=BLUE, label="Evidence")

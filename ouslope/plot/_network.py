@@ -143,7 +143,7 @@ class NetworkDisplay:
         legend = check_flag(legend, "legend")
 
         side = min(4.5 + len(drift) / 20, 10)
-        [self.ax_] = get_axes(ax, (side, side))
+        [self.ax_] = get_axes(ax, (side + 0.8, side))
         self.figure_ = self.ax_.figure
         # The distance between neighbours on the circle, in points.
         room = 0.75 * math.pi * side_in_points(self.ax_) / len(drift)
@@ -226,8 +226,8 @@ class NetworkDisplay:
             )
             self.labels_.append(label)
         # Keep the names inside the axes, clear of the title and the legend.
-        margin = (width if on_circle else size) + radii.max() + 4
-        self.ax_.margins(margin / max(side - 2 * margin, margin))
+        reach = np.array([width, width if is_radial else size]) + radii.max() + 4
+        self.ax_.margins(*reach / np.maximum(side - 2 * reach, reach))
         self.ax_.set_aspect("equal", adjustable="datalim")
 
     def _draw_legend(self) -> None:

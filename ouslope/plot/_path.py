@@ -138,14 +138,14 @@ class RegularizationPathDisplay:
             feature_names=names,
         ).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, n_named: int = 8) -> Self:
+    def plot(self, ax: Any = None, *, n_named: int = 7) -> Self:
         """Draw the path, and the curve if there are scores.
 
         Parameters
         ----------
         ax : matplotlib Axes or a pair of them, default=None
             Where to draw, with a pair if there is a curve; by default a new figure.
-        n_named : int, default=8
+        n_named : int, default=7
             So many of the first edges to enter get a colour and a name.
 
         Returns

@@ -117,18 +117,12 @@ class SpectrumDisplay:
         [self.ax_] = get_axes(ax, (6.4, 4.2))
         self.figure_ = self.ax_.figure
         ranks = np.arange(1, len(sample) + 1)
-        dots: dict[str, Any] = {"marker": "o", "ms": 6 if len(ranks) <= 30 else 3}
+        size = 8 if len(ranks) <= 30 else 3.5
         [self.sample_line_] = self.ax_.plot(
-            ranks, sample, color=RED, ls="", fillstyle="none", label="Sample", **dots
+            ranks, sample, "o", color=RED, ms=size, fillstyle="none", label="Sample"
         )
         [self.cleaned_line_] = self.ax_.plot(
-            ranks,
-            cleaned,
-            color=BLUE,
-            ls="",
-            markeredgewidth=0,
-            label="Cleaned",
-            **dots,
+            ranks, cleaned, ".", color=BLUE, ms=size, label="Cleaned"
         )
         label = f"Marchenko-Pastur law, ratio {ratio:.2g}"
         [self.noise_line_] = self.ax_.plot(
@@ -145,7 +139,7 @@ class SpectrumDisplay:
     def _format_ticks(self) -> None:
         from matplotlib import ticker
 
-        self.ax_.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True))
+        self.ax_.locator_params("x", integer=True)
         low, high = self.ax_.get_ylim()
         if high < 1000 * low:
             self.ax_.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
