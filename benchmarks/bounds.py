@@ -91,6 +91,10 @@ def concentration(rng, n_runs=2000, d=5, dt=0.1, horizons=(25, 50, 100, 200, 400
     print_table(f"Share of {n_runs} paths with a large deviation", header, rows)
 
 
-if __name__ == "__main__":
+def main():
     for benchmark in crossings, top_eigenvalues, concentration:
         benchmark(np.random.default_rng(0))
+
+
+if __name__ == "__main__":
+    main()

@@ -167,7 +167,11 @@ def speed():
     print_table("Speed on one thread, the fit included", header, rows)
 
 
-if __name__ == "__main__":
+def main():
     for benchmark in false_alarms, delays, speed:
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             benchmark()
+
+
+if __name__ == "__main__":
+    main()

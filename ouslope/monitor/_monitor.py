@@ -25,6 +25,8 @@ class DriftMonitor(BaseEstimator):
     of any size. Every 50 transitions the monitor weighs the evidence that an entry of
     the drift has changed. Jumps and changes of volatility do not count as evidence.
 
+    Read more in the :ref:`User Guide <monitoring>`.
+
     Parameters
     ----------
     false_alarm_rate : float, default=0.05
