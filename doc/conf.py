@@ -1,0 +1,45 @@
+"""Sphinx configuration. The build needs no network."""
+
+from importlib import metadata
+
+project = "ouslope"
+copyright = "2027, the ouslope developers"
+release = version = metadata.version("ouslope")
+
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "matplotlib.sphinxext.plot_directive",
+    "numpydoc",
+    "sphinx_gallery.gen_gallery",
+]
+templates_path = ["_templates"]
+exclude_patterns = ["_build", "_templates"]
+
+# The docstrings give the types, in words.
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+
+plot_formats = [("png", 90)]
+plot_include_source = True
+plot_html_show_formats = False
+plot_html_show_source_link = False
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "auto_examples",
+    "ignore_pattern": r"demo\.py",
+    "within_subsection_order": "FileNameSortKey",
+    "backreferences_dir": "generated/backreferences",
+    "doc_module": ("ouslope",),
+    "reference_url": {"ouslope": None},
+    "download_all_examples": False,
+    "remove_config_comments": True,
+    "write_computation_times": False,
+}
+
+html_theme = "pydata_sphinx_theme"
+html_title = "ouslope"
+html_static_path = ["_static"]
+html_show_sourcelink = False
+html_theme_options = {"navigation_with_keys": False, "show_toc_level": 2}
