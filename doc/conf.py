@@ -1,10 +1,13 @@
 """Sphinx configuration. The build needs no network."""
 
-from importlib import metadata
+import tomllib
+from pathlib import Path
+
+pyproject = (Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8")
 
 project = "ouslope"
 copyright = "2027, the ouslope developers"
-release = version = metadata.version("ouslope")
+release = version = tomllib.loads(pyproject)["project"]["version"]
 
 extensions = [
     "sphinx.ext.autodoc",
