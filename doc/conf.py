@@ -1,5 +1,6 @@
 """Sphinx configuration. The build needs no network."""
 
+import inspect
 import tomllib
 from pathlib import Path
 
@@ -46,3 +47,24 @@ html_title = "ouslope"
 html_static_path = ["_static"]
 html_show_sourcelink = False
 html_theme_options = {"navigation_with_keys": False, "show_toc_level": 2}
+
+
+def skip_member(app, what, name, member, skip, options):
+    """List only our own methods, as attributes have a section of the class docstring.
+
+    Those of scikit-learn link to its manual, which an offline build cannot reach.
+    """
+    module = getattr(member, "__module__", None) or ""
+    return skip or not (inspect.isroutine(member) and module.startswith("ouslope"))
+
+
+def escape_shapes(app, what, name, member, options, lines):
+    """Keep a fitted attribute in a shape from being read as a hyperlink."""
+    lines[:] = [
+        line.replace("(n_features_in_,", r"(n_features_in\_,") for line in lines
+    ]
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_member)
+    app.connect("autodoc-process-docstring", escape_shapes)

@@ -10,8 +10,8 @@ low risk and delivers a high one. Cleaning the eigenvalues mends both.
 # %%
 # A year of daily returns
 # -----------------------
-# 150 assets share a market factor and five sector factors, so six eigenvalues rise
-# above the noise. Cleaning keeps these, and flattens the rest.
+# 150 assets move with the market and with one of five sectors, so a few eigenvalues
+# rise above the noise. Cleaning keeps these, and flattens the rest.
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -23,7 +23,7 @@ from ouslope.plot import SpectrumDisplay
 rng = np.random.default_rng(0)
 n_assets, n_days = 150, 250
 market = rng.uniform(0.3, 0.7, n_assets)
-sectors = 0.4 * np.eye(6)[np.arange(n_assets) % 6, :5]
+sectors = 0.4 * np.eye(5)[np.arange(n_assets) % 5]
 correlation = np.outer(market, market) + sectors @ sectors.T
 np.fill_diagonal(correlation, 1)
 volatility = rng.uniform(0.01, 0.03, n_assets)

@@ -10,7 +10,7 @@ Labor Statistics.
 # %%
 # Series that revert
 # ------------------
-# Output and prices grow, so we take each series' departure from its Hodrick-Prescott
+# Spending and prices grow, so we take each series' departure from its Hodrick-Prescott
 # trend, in per cent.
 
 import matplotlib.pyplot as plt
@@ -30,7 +30,6 @@ levels = pd.DataFrame(
         "Unemployment": data["unemp"],
         "Prices": 100 * np.log(data["cpi"]),
         "Interest rate": data["tbilrate"],
-        "Money": 100 * np.log(data["m1"]),
     }
 ).set_axis(pd.period_range("1959Q1", periods=len(data), freq="Q"))
 cycles = levels.apply(lambda series: hpfilter(series, lamb=1600)[0])
@@ -55,5 +54,5 @@ print(pd.DataFrame(model.edges(fdr=0.05)).round(3))
 # The data end in 2009, deep in a recession. The index dates the forecast.
 
 model.fit(cycles)
-ForecastDisplay.from_estimator(model, cycles, n_steps=12)
+ForecastDisplay.from_estimator(model, cycles, n_steps=12, features=cycles.columns[:4])
 plt.show()

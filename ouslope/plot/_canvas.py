@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ouslope._typing import FloatArray
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -51,6 +53,6 @@ def _new_axes(size: tuple[float, float], n_panels: int, n_columns: int) -> list[
     return [figure.add_subplot(n_rows, n_columns, k + 1) for k in range(n_panels)]
 
 
-def side_in_points(ax: Axes) -> float:
-    """Return the shorter side of ``ax``, to which labels must be fitted."""
-    return float(min(ax.bbox.size) * 72 / ax.figure.dpi)
+def size_in_points(ax: Axes) -> FloatArray:
+    """Return the width and the height of ``ax``, to which labels must be fitted."""
+    return np.asarray(ax.bbox.size * 72 / ax.figure.dpi)

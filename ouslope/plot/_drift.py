@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ouslope._typing import FloatArray
 from ouslope._validation import check_flag, check_number
-from ouslope.plot._canvas import get_axes, side_in_points
+from ouslope.plot._canvas import get_axes, size_in_points
 from ouslope.plot._inputs import (
     check_drift,
     check_names,
@@ -153,7 +153,7 @@ class DriftDisplay:
             vmax=vmax,
             interpolation="nearest",
         )
-        cell = side_in_points(self.ax_) / len(drift)
+        cell = size_in_points(self.ax_).min() / len(drift)
         self._label(names, cell)
         if include_values or (include_values is None and cell >= _CELL_FOR_VALUES):
             self._write_values(drift, min(0.3 * cell, 10))
@@ -180,7 +180,7 @@ class DriftDisplay:
         self.ax_.grid(False)
 
     def _write_values(self, drift: FloatArray, size: float) -> None:
-        form = ".2f" if 0.1 <= self.image_.get_clim()[1] < 100 else ".2g"
+        form = "z.2f" if 0.1 <= self.image_.get_clim()[1] < 100 else ".2g"
         for target, source in np.argwhere(drift):
             value = drift[target, source]
             is_dark = np.mean(self.image_.to_rgba(value)[:3]) < 0.55

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_count, check_flag, check_numbers
-from ouslope.plot._canvas import BLUE, GREY, RED, get_axes, side_in_points
+from ouslope.plot._canvas import BLUE, GREY, RED, get_axes, size_in_points
 from ouslope.plot._inputs import (
     check_drift,
     check_names,
@@ -143,10 +143,10 @@ class NetworkDisplay:
         legend = check_flag(legend, "legend")
 
         side = min(4.5 + len(drift) / 20, 10)
-        [self.ax_] = get_axes(ax, (side + 0.8, side))
+        [self.ax_] = get_axes(ax, (side + min(max(map(len, names)) / 6, 4), side))
         self.figure_ = self.ax_.figure
         # The distance between neighbours on the circle, in points.
-        room = 0.75 * math.pi * side_in_points(self.ax_) / len(drift)
+        room = 0.75 * math.pi * size_in_points(self.ax_).min() / len(drift)
         n_targets = np.count_nonzero(drift, axis=0)
         growth = np.sqrt(n_targets / max(n_targets.max(), 1))
         radii = min(0.4 * room, 9) * (0.45 + 0.55 * growth)
@@ -209,7 +209,7 @@ class NetworkDisplay:
         room: float,
         on_circle: bool,
     ) -> None:
-        size, side = min(0.8 * room, 10), side_in_points(self.ax_)
+        size = min(0.8 * room, 10)
         width = 0.6 * size * max(map(len, names))
         is_radial = on_circle and width > room
         self.labels_ = []
@@ -227,8 +227,14 @@ class NetworkDisplay:
             self.labels_.append(label)
         # Keep the names inside the axes, clear of the title and the legend.
         reach = np.array([width, width if is_radial else size]) + radii.max() + 4
-        self.ax_.margins(*reach / np.maximum(side - 2 * reach, reach))
-        self.ax_.set_aspect("equal", adjustable="datalim")
+        places = np.column_stack([points.real, points.imag])
+        span = np.ptp(places, axis=0).max() or 1.0
+        whole = size_in_points(self.ax_)
+        pad = span * reach / np.maximum(whole - 2 * reach, whole / 3).min()
+        xlim, ylim = zip(
+            places.min(axis=0) - pad, places.max(axis=0) + pad, strict=True
+        )
+        self.ax_.set(xlim=xlim, ylim=ylim, aspect="equal")
 
     def _draw_legend(self) -> None:
         from matplotlib.lines import Line2D

@@ -23,8 +23,8 @@ class SpectrumDisplay:
 
     The law gives the eigenvalue that pure noise would have at each rank. It is scaled
     to match the typical sample eigenvalue, so a few strong factors do not shift it.
-    What rises above its range is structure. The scale is logarithmic, and leaves out
-    the zeros that come of having more series than rows.
+    What rises well above its range is structure. The scale is logarithmic, and leaves
+    out the zeros that come of having more series than rows.
 
     Parameters
     ----------

@@ -74,7 +74,7 @@ def test_nodes_stand_at_the_given_positions():
     assert_array_equal(display.nodes_.get_offsets(), positions)
 
 
-def test_a_hundred_names_stay_apart_and_inside_the_figure():
+def test_a_hundred_names_stay_apart_on_the_heat_map():
     drift = make_sparse_drift(100, n_nonzero_per_row=1, random_state=0)
     names = [f"series {k}" for k in range(100)]
     heat_map = DriftDisplay(drift, feature_names=names).plot()
@@ -84,11 +84,16 @@ def test_a_hundred_names_stay_apart_and_inside_the_figure():
     pitch = heat_map.ax_.bbox.height / 100 * 72 / heat_map.figure_.dpi
     assert 5 <= labels[0].get_fontsize() <= pitch
 
+
+@pytest.mark.parametrize("n_features", [4, 20, 100])
+def test_names_round_the_network_stay_inside_the_axes(n_features):
+    names = [f"series {k}" for k in range(n_features)]
+    drift = np.eye(n_features, k=1)
     network = NetworkDisplay(drift, feature_names=names).plot(max_edges=5)
     network.figure_.draw_without_rendering()
     for label in network.labels_:
         corners = label.get_window_extent().corners()
-        assert network.figure_.bbox.count_contains(corners) == 4
+        assert network.ax_.bbox.padded(3).count_contains(corners) == 4
 
 
 def test_dollar_signs_in_names_are_no_formula():
