@@ -156,7 +156,7 @@ class DriftDisplay:
         cell = size_in_points(self.ax_).min() / len(drift)
         self._label(names, cell)
         if include_values or (include_values is None and cell >= _CELL_FOR_VALUES):
-            self._write_values(drift, min(0.3 * cell, 10))
+            self._write_values(drift, vmax, cell)
         if colorbar:
             self.figure_.colorbar(
                 self.image_,
@@ -179,8 +179,11 @@ class DriftDisplay:
         self.ax_.set(xlabel="Source", ylabel="Target")
         self.ax_.grid(False)
 
-    def _write_values(self, drift: FloatArray, size: float) -> None:
-        form = "z.2f" if 0.1 <= self.image_.get_clim()[1] < 100 else ".2g"
+    def _write_values(self, drift: FloatArray, vmax: float, cell: float) -> None:
+        # Two or three digits of the largest edge, and as many decimals for the rest.
+        decimals = max(2 - math.ceil(math.log10(vmax / 2)), 0)
+        form = f"z.{decimals}f" if decimals <= 4 and vmax < 1e5 else ".1e"
+        size = min(1.5 * cell / len(format(-np.abs(drift).max(), form)), 10)
         for target, source in np.argwhere(drift):
             value = drift[target, source]
             is_dark = np.mean(self.image_.to_rgba(value)[:3]) < 0.55

@@ -168,7 +168,7 @@ class RegularizationPathDisplay:
             if self.alpha is not None:
                 label = f"alpha = {self.alpha:.3g}"
                 panel.axvline(self.alpha, color="black", ls="--", lw=1, label=label)
-            if (alphas > 0).all():
+            if (alphas > 0).all() and self.alpha != 0:
                 panel.set_xscale("log")
             else:
                 panel.set_xscale("symlog", linthresh=min(alphas[alphas > 0], default=1))
@@ -218,6 +218,7 @@ class RegularizationPathDisplay:
             zorder=1,
         )
         self.ax_.add_collection(self.other_lines_)
+        self.ax_.plot(alphas, np.zeros(len(alphas)), color="0.6", linewidth=0.7)
         self.lines_ = []
         for k in order[:n_named]:
             label = f"{names[sources[k]]} → {names[targets[k]]}"

@@ -28,8 +28,9 @@ def test_path_at_other_alphas_has_no_curve_and_may_reach_zero(fitted, prices):
     assert display.ax_.get_xlim() == pytest.approx((max(0.1, fitted.alpha_), 0))
 
 
-def test_path_without_edges_is_drawn():
-    assert not RegularizationPathDisplay([2, 1], np.ones((2, 1, 1))).plot().lines_
+def test_path_of_one_series_is_drawn_without_edges(prices):
+    X = prices[["oil"]]
+    assert not RegularizationPathDisplay.from_estimator(OULasso().fit(X), X).lines_
 
 
 def test_path_refuses_other_columns_than_those_fitted(fitted, prices):
