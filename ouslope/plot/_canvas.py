@@ -55,4 +55,4 @@ def _new_axes(size: tuple[float, float], n_panels: int, n_columns: int) -> list[
 
 def size_in_points(ax: Axes) -> FloatArray:
     """Return the width and the height of ``ax``, to which labels must be fitted."""
-    return np.array([ax.bbox.width, ax.bbox.height]) * (72 / float(ax.figure.dpi))
+    return np.array([72 * side / ax.figure.dpi for side in ax.bbox.size])
