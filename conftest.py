@@ -1,3 +1,6 @@
+"""Settings for the tests and for the snippets in the documentation."""
+
+import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -6,6 +9,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )
 settings.load_profile("seeded")
+plt.switch_backend("agg")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -13,3 +17,9 @@ def _one_blas_thread():
     """The test processes already fill the cores."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
