@@ -1,6 +1,6 @@
 """Control of BLAS threads."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller sees it)
@@ -9,12 +9,13 @@ from threadpoolctl import ThreadpoolController
 
 @cache
 def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+    blas: ThreadpoolController = ThreadpoolController().select(user_api="blas")
+    return blas
 
 
 def available_threads() -> int:
     """Return the threads that BLAS may use, which joblib lowers in its workers."""
-    libraries = _controller().select(user_api="blas").lib_controllers
+    libraries = _controller().lib_controllers
     return min((library.num_threads for library in libraries), default=1)
 
 
@@ -24,6 +25,7 @@ def blas_threads(n_threads: int) -> AbstractContextManager[object]:
     NumPy and SciPy each load their own BLAS. Code that alternates between them on
     several threads has the two pools spin against each other.
     """
-    limiter: AbstractContextManager[object]
-    limiter = _controller().limit(limits=n_threads, user_api="blas")
+    limiter: AbstractContextManager[object] = nullcontext()
+    if any(blas.num_threads != n_threads for blas in _controller().lib_controllers):
+        limiter = _controller().limit(limits=n_threads)
     return limiter

@@ -1,25 +1,48 @@
 """The BLAS calls that the kernels need, for C-contiguous matrices."""
 
-from scipy.linalg.cython_blas cimport daxpy, ddot, dgemm, dgemv, dsyrk
+from cython cimport floating
+from scipy.linalg.cython_blas cimport (
+    daxpy,
+    ddot,
+    dgemm,
+    dgemv,
+    dsyrk,
+    saxpy,
+    sdot,
+    sgemm,
+)
 
 
-cdef inline double dot(int n, const double* x, const double* y) noexcept nogil:
+cdef inline floating dot(int n, const floating* x, const floating* y) noexcept nogil:
     cdef int unit = 1
-    return ddot(&n, <double*>x, &unit, <double*>y, &unit)
+    if floating is float:
+        return sdot(&n, <float*>x, &unit, <float*>y, &unit)
+    else:
+        return ddot(&n, <double*>x, &unit, <double*>y, &unit)
 
 
-cdef inline void axpy(int n, double scale, const double* x, double* y) noexcept nogil:
+cdef inline void axpy(
+    int n, floating scale, const floating* x, floating* y
+) noexcept nogil:
     """y += scale * x"""
     cdef int unit = 1
-    daxpy(&n, &scale, <double*>x, &unit, y, &unit)
+    if floating is float:
+        saxpy(&n, &scale, <float*>x, &unit, y, &unit)
+    else:
+        daxpy(&n, &scale, <double*>x, &unit, y, &unit)
 
 
 cdef inline void matmul(
-    int d, const double* a, const double* b, double* out
+    int d, const floating* a, const floating* b, floating* out
 ) noexcept nogil:
     """out = a @ b, all (d, d)"""
-    cdef double one = 1, zero = 0
-    dgemm("N", "N", &d, &d, &d, &one, <double*>b, &d, <double*>a, &d, &zero, out, &d)
+    cdef floating one = 1, zero = 0
+    cdef floating* left = <floating*>b
+    cdef floating* right = <floating*>a
+    if floating is float:
+        sgemm("N", "N", &d, &d, &d, &one, left, &d, right, &d, &zero, out, &d)
+    else:
+        dgemm("N", "N", &d, &d, &d, &one, left, &d, right, &d, &zero, out, &d)
 
 
 cdef inline void matvec(

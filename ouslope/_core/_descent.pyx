@@ -4,79 +4,18 @@ A step costs little when the solution is sparse, but their number grows with the
 condition number.
 """
 
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memset
+from libc.math cimport INFINITY
 
 from ouslope._core._blas cimport dot
 from ouslope._core._interrupt cimport check_interrupt
 from ouslope._core._objective cimport Objective
+from ouslope._core._working_set cimport WorkingSet
 
 import numpy as np
 
 cdef enum:
     MEMORY = 10  # a step must beat the worst of so many objective values
-    BUDGET = 40  # steps on dense matrices; they cost as much as ADMM needs
-    GEMM_ADVANTAGE = 30  # multiplications by BLAS in the time of one indexed one
-
-
-cdef class _WorkingSet:
-    """The entries that are non-zero, unpenalised, or close to entering."""
-
-    cdef Objective objective
-    cdef Py_ssize_t size
-    cdef int[::1] positions, columns, row_ends
-    cdef double[:, ::1] dense
-    cdef double cost  # of a product, as a share of the dense one
-
-    def __init__(self, Objective objective, const double[::1] x, double alpha):
-        cdef Py_ssize_t d = objective.d, i, j, k, size = 0, first
-        cdef const double* g = &objective.score[0]
-        cdef const double* factors = &objective.factors[0]
-        cdef double level, pairs = 0
-        cdef int[:, ::1] index = np.empty((3, d * d + 1), dtype=np.intc)
-        self.objective = objective
-        self.positions, self.columns, self.row_ends = index[0], index[1], index[2]
-        with nogil:
-            level = objective.norm.entry_level(g, factors, d * d, 0.9 * alpha)
-            for i in range(d):
-                first = size
-                for j in range(d):
-                    k = i * d + j
-                    index[0, size], index[1, size] = k, j
-                    size += (x[k] != 0) | (fabs(g[k]) >= level * factors[k])
-                index[2, i] = size
-                pairs += (size - first) ** 2
-        self.size = size
-        self.cost = GEMM_ADVANTAGE * pairs / (<double>d) ** 3
-        if self.cost >= 1 or not objective.is_diagonal:
-            self.cost = 1
-            self.dense = np.zeros((2, d * d))
-
-    cdef void hessian_product(self, const double* x, double* out) noexcept nogil:
-        cdef Py_ssize_t d = self.objective.d, i, a, b, first = 0, last
-        cdef const int* columns = &self.columns[0]
-        cdef const double* gram
-        cdef double total, weight, entry
-        if self.cost == 1:
-            for a in range(self.size):
-                self.dense[0, self.positions[a]] = x[a]
-            self.objective.hessian_product(&self.dense[0, 0], &self.dense[1, 0])
-            for a in range(self.size):
-                out[a] = self.dense[1, self.positions[a]]
-            return
-
-        memset(out, 0, self.size * sizeof(double))
-        for i in range(d):
-            last, weight = self.row_ends[i], self.objective.precision[i]
-            for a in range(first, last):  # each pair once, G being symmetric
-                gram = &self.objective.gram[columns[a] * d]
-                total = gram[columns[a]] * x[a]
-                for b in range(a + 1, last):
-                    entry = gram[columns[b]]
-                    total += entry * x[b]
-                    out[b] += entry * x[a]
-                out[a] = weight * (out[a] + total)
-            first = last
+    BUDGET = 80  # steps on dense matrices; they cost as much as ADMM needs
 
 
 def descend(Objective objective, double[::1] x, double alpha, double reduction):
@@ -85,7 +24,7 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
     Returns whether the optimality residual fell by the factor ``reduction`` within the
     budget.
     """
-    cdef _WorkingSet active = _WorkingSet(objective, x, alpha)
+    cdef WorkingSet active = WorkingSet(objective, x, alpha)
     cdef Py_ssize_t n = active.size, k, _attempt, n_steps = 0
     cdef double[:, ::1] work = np.empty((6, n + 1))
     cdef double* point = &work[0, 0]
@@ -109,7 +48,7 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
         for k in range(MEMORY):
             values[k] = value
 
-        for _attempt in range(<Py_ssize_t>(BUDGET / max(active.cost, 0.1))):
+        for _attempt in range(<Py_ssize_t>(BUDGET / max(active.cost, 0.2))):
             check_interrupt(objective.d)
             for k in range(n):
                 trial[k] = point[k] + step * score[k]
@@ -138,7 +77,7 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
                 goal = reduction**2 * residual
             n_steps += 1
             reached = residual <= goal
-            if reached or curvature <= 0:
+            if reached or curvature <= 1e-6 * length:  # lost in rounding
                 break
 
             # Take the long step when the move is nearly an eigenvector, else the

@@ -4,6 +4,7 @@ Each entry has a *factor*: zero leaves it unpenalised and infinity holds it at z
 The factors travel with the entries, so that a norm also acts on a working set.
 """
 
+from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, copysign, fabs
 from libc.stdlib cimport free, malloc
 
@@ -12,6 +13,10 @@ from ouslope._core._sort cimport Entry, sort_descending
 
 cdef inline bint _is_penalised(double factor) noexcept nogil:
     return (factor > 0) & (factor < INFINITY)
+
+
+cdef inline double _term(double x, double factor) noexcept nogil:
+    return fabs(x) * min(factor, DBL_MAX)  # x is zero where the factor is infinite
 
 
 cdef class Norm:
@@ -40,11 +45,14 @@ cdef class Norm:
     cdef double value(
         self, const double* x, const double* factors, Py_ssize_t n
     ) noexcept nogil:
-        cdef Py_ssize_t k
-        cdef double total = 0
-        for k in range(n):
-            total += fabs(x[k]) * (factors[k] if factors[k] < INFINITY else 0.0)
-        return total
+        cdef Py_ssize_t k, lane
+        cdef double[4] totals = [0, 0, 0, 0]  # no addition waits for the one before
+        for k in range(0, n - 3, 4):
+            for lane in range(4):
+                totals[lane] += _term(x[k + lane], factors[k + lane])
+        for k in range(n - n % 4, n):
+            totals[0] += _term(x[k], factors[k])
+        return totals[0] + totals[1] + totals[2] + totals[3]
 
     cdef double dual(
         self, const double* g, const double* factors, Py_ssize_t n, double floor,

@@ -33,6 +33,8 @@ cdef class Objective:
         cdef double curvature, size
         self.d, self.is_diagonal = d, precision.shape[0] == d
         self.precision, self.gram, self.linear = precision, gram, linear
+        self.single_precision = np.asarray(precision, dtype=np.float32)
+        self.single_gram = np.asarray(gram, dtype=np.float32)
         self.factors, self.norm, self.flatness = factors, norm, flatness
         self.score, self.scratch = np.zeros(d * d), np.empty(d * d)
         for i in range(d):

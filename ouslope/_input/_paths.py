@@ -1,6 +1,7 @@
 """The record that every estimator gets in place of its input."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Layout:
             given[self.order] = values
             values = given
         if self.shape is None:
-            return np.split(values, self.bounds[1:-1])
+            return [values[a:b] for a, b in pairwise(self.bounds.tolist())]
         return values.reshape(self.shape + values.shape[1:])
 
 

@@ -86,7 +86,9 @@ class Solver:
     def _df(self, x: FloatArray) -> int:
         if self.penalty.weights is None:
             return int(np.count_nonzero(x != 0))
-        return len(np.unique(np.abs(x[x != 0])))
+        # Slope's clusters. A start that needed no step has lost its exact ties.
+        sizes = np.sort(np.abs(x[x != 0]))
+        return int(np.count_nonzero(np.diff(sizes, prepend=0) > 1e-12 * sizes))
 
     @cached_property
     def _eigensystem(self) -> tuple[FloatArray, FloatArray, FloatArray, float]:

@@ -115,10 +115,8 @@ class Criterion:
 
     def path(self, alphas: FloatArray) -> Iterator[Solution]:
         """Yield the fit at each ``alpha``."""
-        fit = self.null
-        for alpha in track("alphas", alphas.tolist()):
-            fit = self.minimize(alpha, fit)
-            yield self.finish(fit)
+        values = track("alphas", alphas.tolist())
+        return map(self.finish, _tuning.follow_path(self.minimize, values, self.null))
 
 
 class DantzigCriterion(Criterion):

@@ -29,9 +29,9 @@ def diagnose(model: Model) -> dict[str, str]:
         )
 
     reversion = regression.duration * loss / main.step
-    is_adrift = reversion < (
-        _ONE_PERCENT if np.median(reversion) < _ONE_PERCENT else _FIVE_PERCENT
-    )
+    is_adrift = reversion < _ONE_PERCENT
+    if 2 * np.count_nonzero(is_adrift) <= len(is_adrift):
+        is_adrift = reversion < _FIVE_PERCENT
     is_adrift &= ~is_lost
     if is_adrift.any():
         troubles["reversion"] = (

@@ -33,11 +33,15 @@ def held_out_scores(
     at_pilot = _noise.log_density(noise, residuals / held.count)
     at_pilot -= np.log(np.sqrt(mean_step) * likelihood.frame.scale).sum()
 
-    tol = max(train.tol, _tuning.rough_tol(likelihood.regression.count))
-    fit, losses = Solution(likelihood.separate), []
-    for alpha in alphas:
-        if alpha > 0:
-            fit = train.solver.solve(alpha, fit, tol, train.max_iter)
+    # A score is smooth in the drift, so it needs less than a count of non-zeros does.
+    tol = max(train.tol, 3 * _tuning.rough_tol(likelihood.regression.count))
+
+    def solve(alpha: float, start: Solution) -> Solution:
+        return train.solver.solve(alpha, start, tol, train.max_iter) if alpha else start
+
+    losses = []
+    path = _tuning.follow_path(solve, alphas, Solution(likelihood.separate))
+    for alpha, fit in zip(alphas, path, strict=True):
         drift = fit.drift
         if train.relax or alpha == 0:
             factors = train.penalty.factors

@@ -1,6 +1,9 @@
 """Rules for ``alpha`` that need no held-out data."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -42,12 +45,18 @@ def rough_tol(count: int) -> float:
 
 
 def follow_path(
-    solver: Solver, alphas: Iterable[float], start: Solution, tol: float, max_iter: int
+    solve: Callable[[float, Solution], Solution], alphas: Iterable[float], fit: Solution
 ) -> Iterator[Solution]:
-    """Solve for each ``alpha`` in turn, from the solution before."""
+    """Solve for each falling ``alpha``, from the line through the last two fits."""
+    known: deque[tuple[float, FloatArray]] = deque(maxlen=2)
     for alpha in alphas:
-        start = solver.solve(alpha, start, tol, max_iter)
-        yield start
+        if len(known) == 2 and known[0][0] > known[1][0]:
+            (first, before), (last, drift) = known
+            guess = drift + min((last - alpha) / (first - last), 1) * (drift - before)
+            fit = replace(fit, drift=guess * (guess * drift > 0))
+        fit = solve(alpha, fit)
+        known.append((alpha, fit.drift))
+        yield fit
 
 
 def least_risk(
@@ -61,9 +70,8 @@ def least_risk(
     alphas: FloatArray = top * _RATIO ** np.arange(int(length) + 1)
 
     solver = Solver(problem, penalty)
-    path = follow_path(
-        solver, track("alphas", alphas.tolist()), start, rough_tol(count), MAX_ITER
-    )
+    solve = partial(solver.solve, tol=rough_tol(count), max_iter=MAX_ITER)
+    path = follow_path(solve, track("alphas", alphas.tolist()), start)
     best, least, n_worse = (top, start), np.inf, 0
     for alpha, solution in zip(alphas, path, strict=True):
         risk = 2 * problem.duration * solution.loss + 2 * solution.df
