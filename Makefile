@@ -3,9 +3,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+SOURCES := ouslope setup.py pyproject.toml README.rst LICENSE
 KERNELS := $(wildcard ouslope/_core/*.pyx ouslope/_core/*.pxd)
 
-.PHONY: demo test lint doc bench clean
+.PHONY: demo test lint doc bench asan lowest dist clean
 
 demo: $(VENV)/.built
 	$(BIN)/python -m examples.demo
@@ -26,8 +27,30 @@ doc: $(VENV)/.built $(VENV)/.doc
 bench: $(VENV)/.built $(VENV)/.bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
 
+# Builds in a copy, to keep the instrumented kernels out of the checkout.
+asan: $(VENV)/.test $(VENV)/.built
+	rm -rf build/asan && mkdir -p build/asan
+	cp -r $(SOURCES) build/asan && rm build/asan/ouslope/_core/*.so
+	CFLAGS=-fsanitize=address LDFLAGS=-fsanitize=address \
+	$(BIN)/pip install --quiet --no-deps --target build/asan/site ./build/asan
+	cd build/asan/site && ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+	$(CURDIR)/$(BIN)/python -c "import ouslope, pytest, sys; sys.exit(pytest.main())" \
+	--capture=sys $(addprefix $(CURDIR)/tests/,moments solvers simulation monitor)
+
+lowest: $(VENV)/.release
+	$(BIN)/uv venv --clear --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv pip install --python $(VENV)-lowest --resolution lowest-direct \
+	--editable . --group test
+	$(VENV)-lowest/bin/pytest -n 2
+
+# The wheel is built from the sdist, so that this tries both.
+dist: $(VENV)/.release
+	rm -rf dist && $(BIN)/uv build --quiet
+	$(BIN)/uv run --isolated --no-project --with dist/*.whl python -I examples/demo.py
+
 clean:
-	rm -rf $(VENV) build dist doc/_build doc/auto_examples doc/generated ouslope/_core/*.so
+	rm -rf $(VENV)* build dist doc/_build doc/auto_examples doc/generated ouslope/_core/*.so
 
 $(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
@@ -44,6 +67,6 @@ $(VENV)/.bench: $(VENV)/.pip pyproject.toml
 	$(BIN)/pip install --quiet --no-deps adelie
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.doc: $(VENV)/.%: $(VENV)/.pip pyproject.toml
+$(VENV)/.test $(VENV)/.lint $(VENV)/.doc $(VENV)/.release: $(VENV)/.%: $(VENV)/.pip pyproject.toml
 	$(BIN)/pip install --quiet --group $*
 	touch $@

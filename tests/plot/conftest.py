@@ -1,16 +1,7 @@
-import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
 from ouslope import OULassoCV, OUSimulator
-
-plt.switch_backend("agg")
-
-
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="session")
