@@ -5,6 +5,7 @@ Each solver starts from the rows, and takes a tolerance in its own units.
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import adelie
 import celer
@@ -43,8 +44,10 @@ class Task:
         gram = states.T @ states / n
         return gram, (gram - self.X[1:].T @ states / n) / self.dt
 
+    _moments = cached_property(moments)  # for the judge alone
+
     def objective(self, drift):
-        gram, target = self.moments()
+        gram, target = self._moments
         loss = np.vdot(drift, np.linalg.solve(self.noise, drift @ gram / 2 - target))
         return loss + self.alpha * np.sort(np.abs(drift).ravel())[::-1] @ self.weights
 
@@ -63,14 +66,19 @@ class Task:
         whiten = linalg.cholesky(np.linalg.inv(self.noise))
         return np.kron(whiten, design), (whiten @ responses.T).ravel()
 
-    def loosest(self, solver, minimum):
-        """Return ``solver`` at the loosest tolerance that is accurate enough."""
-        for tol in 10.0 ** -np.arange(1, 13):
-            with warnings.catch_warnings(action="ignore"):
-                excess = self.objective(solver(self, tol).reshape(self.d, -1)) - minimum
-            if excess <= ACCURACY * abs(minimum):
-                return lambda tol=tol: solver(self, tol)
-        raise RuntimeError(f"{solver.__name__} is never accurate enough.")
+    def is_solved_by(self, drift, best):
+        minimum = self.objective(best)
+        excess = self.objective(drift.reshape(best.shape)) - minimum
+        return excess <= ACCURACY * abs(minimum)
+
+
+def loosest(solver, is_accurate):
+    """Return ``solver`` at the loosest tolerance that is accurate enough."""
+    for tol in 10.0 ** -np.arange(1, 13):
+        with warnings.catch_warnings(action="ignore"):
+            if is_accurate(solver(tol)):
+                return partial(solver, tol)
+    raise RuntimeError(f"{solver} is never accurate enough.")
 
 
 def scikit_learn(task, tol):

@@ -1,10 +1,12 @@
 """Coverage of intervals and bands, and the false discovery rate of edges."""
 
+import warnings
+
 import numpy as np
 
 from benchmarks._cases import CASES
 from benchmarks._harness import print_table, run
-from ouslope import OULasso
+from ouslope import OULasso, PathWarning
 
 SEEDS = range(40)
 
@@ -101,4 +103,5 @@ def anytime():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", PathWarning)  # streams start short
     run(intervals, no_edges, bands, anytime)

@@ -1,6 +1,7 @@
 """Each piece of work beside its fastest peers, on one thread."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.linear_model import lasso_path
 from benchmarks import _peers
 from benchmarks._cases import CASES, bare_products, lasso_cv_per_row, regression
 from benchmarks._harness import best_times, print_table, run
+from benchmarks._peers import Task, loosest
 from ouslope import OULasso, OULassoCV, OUSlope, prox_sorted_l1
 from ouslope._input import read_paths
 from ouslope._moments import Source, summarize
@@ -25,25 +27,36 @@ def draws(names=("plain", "correlated")):
             yield [name, d], CASES[name].noise(d), CASES[name].draw(d, 1, n * DT)[1]
 
 
-def to_the_letter(cls, alpha, noise):
+def to_the_letter(cls, task, tol=1e-6):
     return cls(
-        alpha,
+        task.alpha,
         dt=DT,
         discretization="euler",
-        noise_covariance=noise,
+        noise_covariance=task.noise,
         jump_threshold=None,
         fit_intercept=False,
         standardize=False,
         penalize_diagonal=True,
+        tol=tol,
     )
 
 
-def compare(X, ours, peers):
+def papers_task(cls, X, noise):
+    """Return the papers' problem, with ``alpha`` at their rate."""
+    size, alpha = noise.size, (2 / (len(X) * DT)) ** 0.5
+    if cls is OULasso:
+        return Task(X, DT, noise, alpha * np.log(len(noise)) ** 0.5, np.ones(size))
+    weights = np.sqrt(np.log(2 * size / np.arange(1, size + 1)))
+    return Task(X, DT, noise, alpha, weights)
+
+
+def compare(X, ours, peers, scale=1):
     """Return our time in ms and over the limit, then each peer's time over ours."""
     calls = {"ours": ours, "limit": partial(bare_products, X)}
     times = best_times(calls | {k: p for k, p in enumerate(peers) if p}, seconds=0.5)
-    ratios = [times[k] / times["ours"] if p else "" for k, p in enumerate(peers)]
-    return [1e3 * times["ours"], times["ours"] / times["limit"], *ratios]
+    ours = times["ours"]
+    ratios = [scale * times[k] / ours if p else "n/a" for k, p in enumerate(peers)]
+    return [1e3 * ours, ours / times["limit"], *ratios]
 
 
 def report(title, peers, rows):
@@ -52,9 +65,6 @@ def report(title, peers, rows):
 
 
 def moments():
-    def ours(X):
-        summarize(Source(read_paths(BaseEstimator(), X, reset=True)))
-
     def centred(X):
         states, increments = X[:-1] - X[:-1].mean(axis=0), np.diff(X, axis=0)
         increments -= increments.mean(axis=0)
@@ -63,8 +73,9 @@ def moments():
     rows = []
     for d, n in [(5, 4_000_000), *SIZES]:
         X = CASES["plain"].draw(d, 1, n * DT)[1]
-        rows.append(["plain", d, *compare(X, partial(ours, X), [partial(centred, X)])])
-    report("Moments, with the check of the input", ["NumPy"], rows)
+        ours = partial(summarize, Source(read_paths(BaseEstimator(), X, reset=True)))
+        rows.append(["plain", d, *compare(X, ours, [partial(centred, X)])])
+    report("Moments", ["NumPy"], rows)
 
 
 def prox():
@@ -85,27 +96,20 @@ def prox():
 
 
 def _solvers(cls, peers, applies):
+    def ours(task, tol):
+        return to_the_letter(cls, task, tol).fit(task.X).drift_
+
     rows = []
     for cells, noise, X in draws():
-        d, level = X.shape[1], (2 / (len(X) * DT)) ** 0.5
-        weights = np.sqrt(np.log(2 * d * d / np.arange(1, d * d + 1)))
-        if cls is OULasso:
-            level, weights = level * np.sqrt(np.log(d)), np.ones(d * d)
-        task, model = (
-            _peers.Task(X, DT, noise, level, weights),
-            to_the_letter(cls, level, noise),
-        )
-        minimum = task.objective(
-            to_the_letter(cls, level, noise).set_params(tol=1e-12).fit(X).drift_
-        )
-        excess = task.objective(model.fit(X).drift_) - minimum
-        assert excess <= _peers.ACCURACY * abs(minimum)
+        task = papers_task(cls, X, noise)
+        is_accurate = partial(task.is_solved_by, best=ours(task, 1e-12))
+        own = loosest(partial(ours, task), is_accurate)
         calls = [
-            applies(peer, task) and task.loosest(peer, minimum)
+            applies(peer, task) and loosest(partial(peer, task), is_accurate)
             for peer in peers.values()
         ]
-        rows.append(cells + compare(X, partial(model.fit, X), calls))
-    report(f"{cls.__name__}.fit with the papers' settings", peers, rows)
+        rows.append(cells + compare(X, own, [*calls, partial(ours, task, 1e-6)]))
+    report(f"{cls.__name__}.fit, the papers' settings", [*peers, "Default tol"], rows)
 
 
 def slope():
@@ -133,36 +137,46 @@ def lasso():
 
 
 def path():
-    def by_row(X, alphas):
-        states, velocities = regression(X, DT)
-        states, velocities = np.asfortranarray(states), np.asfortranarray(-velocities)
-        gram, cross = states.T @ states, velocities.T @ states
+    def ours(task, tol):
+        return to_the_letter(OULasso, task, tol).regularization_path(task.X)[1]
+
+    def by_row(task, alphas, tol):
+        n = len(task.X) - 1
+        gram, target = (n * part for part in task.moments())
+        velocities = np.asfortranarray(-regression(task.X, DT)[1])
         options = {"alphas": alphas, "precompute": gram, "check_input": False}
-        return [
-            lasso_path(states, y, Xy=Xy, tol=1e-6, **options)[1]
-            for y, Xy in zip(velocities.T, cross, strict=True)
+        rows = [
+            lasso_path(task.X[:-1], y, Xy=Xy, tol=tol, **options)[1]
+            for y, Xy in zip(velocities.T, target, strict=True)
         ]
+        return np.transpose(rows, (2, 0, 1))
+
+    def is_accurate(tasks, best, drifts):  # the first drift is zero
+        return all(map(Task.is_solved_by, tasks[1:], drifts[1:], best[1:]))
 
     rows = []
     for cells, noise, X in draws(["plain"]):
-        ours = partial(to_the_letter(OULasso, 1, noise).regularization_path, X)
-        rows.append(cells + compare(X, ours, [partial(by_row, X, ours()[0])]))
-    report("A path of 30 with the papers' settings", ["lasso_path per row"], rows)
+        task = papers_task(OULasso, X, noise)
+        alphas, best = to_the_letter(OULasso, task, 1e-12).regularization_path(X)
+        judge = partial(is_accurate, [replace(task, alpha=a) for a in alphas], best)
+        own = loosest(partial(ours, task), judge)
+        peer = loosest(partial(by_row, task, alphas), judge)
+        rows.append(cells + compare(X, own, [peer, partial(ours, task, 1e-6)]))
+    report("A path of 30", ["lasso_path per row", "Default tol"], rows)
 
 
 def tuned():
-    rows = {OULassoCV: [], OULasso: []}
-    for cells, _, X in draws():
-        peer = partial(lasso_cv_per_row, *regression(X, DT), alphas=30, eps=0.01)
-        calls = {cls: partial(cls(dt=DT).fit, X) for cls in rows}
-        times = best_times(calls | {"limit": partial(bare_products, X), "peer": peer})
-        for cls, table in rows.items():
-            ours = times[cls]
-            table.append(
-                [*cells, 1e3 * ours, ours / times["limit"], times["peer"] / ours]
-            )
-    for cls, table in rows.items():
-        report(f"The default {cls.__name__}", ["LassoCV per row"], table)
+    for cls in OULassoCV, OULasso:
+        rows = []
+        for cells, _, X in draws():
+            model, (states, velocities) = cls(dt=DT), regression(X, DT)
+            grid = {}
+            if cls is OULassoCV:
+                alphas = model.fit(X).alphas_
+                grid = {"alphas": len(alphas), "eps": alphas[-1] / alphas[0]}
+            peer = partial(lasso_cv_per_row, states, velocities[:, :5], **grid)
+            rows.append(cells + compare(X, partial(model.fit, X), [peer], cells[1] / 5))
+        report(f"The default {cls.__name__}", ["LassoCV per row"], rows)
 
 
 if __name__ == "__main__":
