@@ -1,9 +1,9 @@
 """Forecasts of real panels and recovery of known networks.
 
 The data are not part of the project: ``python -m benchmarks.real_data FOLDER``. The
-folder holds the US Treasury's daily par yields, Haslett and Raftery's Irish wind speeds,
-the bank volatilities of Demirer, Diebold, Liu and Yilmaz, NetSim's third simulation and
-DREAM4's networks of size ten, as CSV files under the names below.
+folder holds the US Treasury's daily par yields, Haslett and Raftery's Irish wind
+speeds, the bank volatilities of Demirer, Diebold, Liu and Yilmaz, NetSim's third
+simulation and DREAM4's networks of size ten, as CSV files under the names below.
 """
 
 import sys
