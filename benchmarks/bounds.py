@@ -47,11 +47,10 @@ def crossings(rng, n_runs=10_000, n_steps=5000):
 def top_eigenvalues(rng, n_runs=1000, n=500, d=20):
     """The bound needs independent rows; both kinds have the identity as covariance."""
     bound = bounds.top_eigenvalue_bound(n, d, ALPHA)
-    simulator = OUSimulator(np.eye(d), noise_covariance=2, dt=0.5, random_state=rng)
-    samples = {
-        "Independent": rng.standard_normal((n_runs, n, d)),
-        "OU path, step 0.5": simulator.sample(n, n_paths=n_runs),
-    }
+    samples = {"Independent": rng.standard_normal((n_runs, n, d))}
+    for dt in 0.5, 0.1:
+        simulator = OUSimulator(np.eye(d), noise_covariance=2, dt=dt, random_state=rng)
+        samples[f"OU path, step {dt}"] = simulator.sample(n, n_paths=n_runs)
     rows = [
         [name, f"{np.mean(np.linalg.eigvalsh(X.mT @ X / n)[:, -1] > bound):.3f}"]
         for name, X in samples.items()
@@ -59,7 +58,7 @@ def top_eigenvalues(rng, n_runs=1000, n=500, d=20):
     print_table(f"Top eigenvalue of {n} x {d}, at {ALPHA}", ["Rows", "Exceeded"], rows)
 
 
-def concentration(rng, n_runs=2000, d=5, dt=0.1, horizons=(25, 50, 100, 200, 400, 800)):
+def concentration(rng, n_runs=1000, d=5, dt=0.1, horizons=(25, 100, 400, 1600, 6400)):
     """Condition (H), along the least stationary variance κ, and the event Q_T."""
     drift = make_sparse_drift(d, n_nonzero_per_row=2, random_state=rng)
     covariance = linalg.solve_continuous_lyapunov(drift, np.eye(d))
@@ -81,13 +80,13 @@ def concentration(rng, n_runs=2000, d=5, dt=0.1, horizons=(25, 50, 100, 200, 400
         errors = np.array([[X[:n].T @ X[:n] / n for n in ends] for X in paths])
         errors -= covariance
         events = {
-            "(H)": abs(errors @ u @ u) > kappa / 6,
-            "not Q_T": np.linalg.norm(errors, 2, axis=(2, 3)) > kappa / 2,
+            "One direction": abs(errors @ u @ u) > kappa / 6,
+            "Any direction": np.linalg.norm(errors, 2, axis=(2, 3)) > kappa / 2,
         }
         for event, happened in events.items():
             rows.append([event, name, *(f"{p:.3f}" for p in happened.mean(axis=0))])
-    header = ["Event", "Noise", *(f"T={horizon}" for horizon in horizons)]
-    rows.sort(key=lambda row: row[0])
+    header = ["Error", "Noise", *(f"T={horizon}" for horizon in horizons)]
+    rows.sort(key=lambda row: row[0], reverse=True)
     print_table(f"Share of {n_runs} paths with a large deviation", header, rows)
 
 

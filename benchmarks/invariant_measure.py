@@ -87,15 +87,17 @@ def coverage(n_runs=400, n_steps=2000):
     print_table(f"Share of {n_runs} runs within two standard errors", header, rows)
 
 
-def exponents(n_chains=1024, lengths=(2000, 20_000, 200_000)):
-    """The step bias falls as n^-a, and the noise as n^-(1 - a)/2."""
+def exponents(lengths=(2000, 20_000, 200_000), chains=(16_384, 4096, 1024)):
+    """The step bias falls as n^-a, and the noise as n^-(1 - a)/2.
+
+    Many chains measure both, and the noise is then scaled to that of 64.
+    """
     rows = []
     for exponent in 0.1, 0.2, 1 / 3, 0.5, 0.7:
         errors = []
-        for n_steps in lengths:
-            with warnings.catch_warnings(
-                action="ignore", category=ConvergenceWarning
-            ):  # the extreme exponents are meant to do badly
+        for n_steps, n_chains in zip(lengths, chains, strict=True):
+            # The extreme exponents are meant to do badly.
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 law = LAWS["Gaussian OU, Euler"](
                     n_steps=n_steps,
                     n_chains=n_chains,
