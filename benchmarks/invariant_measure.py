@@ -4,7 +4,6 @@ Run as ``python -m benchmarks.invariant_measure [accuracy] [coverage] [exponents
 [speed]``.
 """
 
-import sys
 import warnings
 from functools import partial
 
@@ -12,7 +11,7 @@ import numpy as np
 from scipy import integrate, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from benchmarks._harness import best_times, print_table
+from benchmarks._harness import best_times, print_table, run
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import (
     CompoundPoisson,
@@ -149,9 +148,7 @@ def speed(n_steps=20_000, n_chains=64):
 
 
 def main():
-    for benchmark in accuracy, coverage, exponents, clt, speed:
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            benchmark()
+    run(accuracy, coverage, exponents, clt, speed)
 
 
 if __name__ == "__main__":

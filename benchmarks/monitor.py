@@ -3,14 +3,13 @@
 Run as ``python -m benchmarks.monitor [false_alarms] [delays] [speed]``.
 """
 
-import sys
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy import stats
 
-from benchmarks._harness import best_times, print_table
+from benchmarks._harness import best_times, print_table, run
 from ouslope import DriftMonitor, OUSimulator
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import CompoundPoisson
@@ -76,7 +75,7 @@ def z_statistics(X, n_reference):
     return abs(coef[1:] - coef[0])[:, 1:] / np.sqrt(variance[1:] + variance[0])[:, 1:]
 
 
-def run(case, seed):
+def watch(case, seed):
     """Return each method's delay, and whether it named the new edge."""
     X, edge = case.draw(seed)
     monitor = DriftMonitor(false_alarm_rate=RATE, dt=case.dt).fit(X[: case.n_reference])
@@ -94,7 +93,7 @@ def run(case, seed):
 
 
 def run_all(case):
-    return np.array([run(case, seed) for seed in range(N_RUNS)]).transpose(1, 2, 0)
+    return np.array([watch(case, seed) for seed in range(N_RUNS)]).transpose(1, 2, 0)
 
 
 def false_alarms():
@@ -168,9 +167,7 @@ def speed():
 
 
 def main():
-    for benchmark in false_alarms, delays, speed:
-        if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
-            benchmark()
+    run(false_alarms, delays, speed)
 
 
 if __name__ == "__main__":

@@ -58,13 +58,5 @@ def skip_member(app, what, name, member, skip, options):
     return skip or not (inspect.isroutine(member) and module.startswith("ouslope"))
 
 
-def escape_shapes(app, what, name, member, options, lines):
-    """Keep a fitted attribute in a shape from being read as a hyperlink."""
-    lines[:] = [
-        line.replace("(n_features_in_,", r"(n_features_in\_,") for line in lines
-    ]
-
-
 def setup(app):
     app.connect("autodoc-skip-member", skip_member)
-    app.connect("autodoc-process-docstring", escape_shapes)

@@ -60,7 +60,7 @@ class RIECrossCovariance(PathEstimator):
         The number of independent rows that the sample is worth.
     n_features_in_ : int
         The number of series in ``X``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if ``X`` had string column names.
 
     See Also

@@ -69,7 +69,7 @@ class RIECovariance(BaseCovariance):
         The number of pairs of successive complete rows.
     n_features_in_ : int
         The number of series.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if ``X`` had string column names.
 
     See Also

@@ -22,8 +22,9 @@ class DriftMonitor(BaseEstimator):
     """Raise an alarm when the drift of a running system changes, and name the edge.
 
     Fit on a reference stretch, then pass what follows to :meth:`partial_fit`, in pieces
-    of any size. Every 50 transitions the monitor weighs the evidence that an entry of
-    the drift has changed. Jumps and changes of volatility do not count as evidence.
+    of any size. After each block of transitions (50, or three for each series if that
+    is more) the monitor weighs the evidence that an entry of the drift has changed.
+    Jumps and changes of volatility do not count as evidence.
 
     Read more in the :ref:`User Guide <monitoring>`.
 
@@ -47,8 +48,8 @@ class DriftMonitor(BaseEstimator):
         The ``(source, target)`` with the most evidence at the alarm, as column names or
         numbers: the entry ``[target, source]`` of the drift. None before an alarm.
     log_evidence_ : ndarray of shape (n_blocks,)
-        The log of the evidence after each block of 50 transitions. It starts from 0 and
-        carries on after an alarm.
+        The log of the evidence after each block. It starts from 0 and carries on after
+        an alarm.
     evidence_times_ : ndarray of shape (n_blocks,)
         The model time of each ``log_evidence_``, counted like ``alarm_time_``.
     log_threshold_ : float
@@ -59,7 +60,7 @@ class DriftMonitor(BaseEstimator):
         The spacing that counts as one ``dt``. Only for a frame with a time index.
     n_features_in_ : int
         The number of series.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names. Only for a frame whose column names are all strings.
 
     Notes
@@ -166,9 +167,11 @@ class DriftMonitor(BaseEstimator):
     def _cut(self, paths: Paths) -> Iterator[tuple[FloatArray, int]]:
         """Yield each full block and the steps elapsed at its end; keep the rest."""
         first_rows = np.flatnonzero(paths.steps > 0)
-        n_missing = BLOCK_SIZE - self._waiting.shape[1]
+        # A block costs d⁴, and many series need many rows to show anything.
+        size = max(BLOCK_SIZE, 3 * self.n_features_in_)
+        n_missing = size - self._waiting.shape[1]
         start = 0
-        for stop in range(n_missing, len(first_rows) + 1, BLOCK_SIZE):
+        for stop in range(n_missing, len(first_rows) + 1, size):
             block = _gather(paths, first_rows[start:stop])
             if start == 0:
                 block = np.concatenate([self._waiting, block], axis=1)
@@ -182,7 +185,7 @@ class DriftMonitor(BaseEstimator):
     def _weigh(self, block: FloatArray) -> float:
         regression = self._design.regression(*block)
         self._forecaster, scores = self._forecaster.learn(*regression)
-        self._evidence = self._evidence.bet(scores, BLOCK_SIZE)
+        self._evidence = self._evidence.bet(scores, block.shape[1])
         return self._evidence.log_total()
 
     def _raise_alarm(self, time: float) -> None:

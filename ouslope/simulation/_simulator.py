@@ -56,7 +56,7 @@ default="stationary"
     ----------
     n_features_in_ : int
         Number of series seen in :meth:`fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Names of the series, if :meth:`fit` saw column names that are all strings.
 
     See Also
