@@ -48,7 +48,7 @@ def rows_are_not_exchangeable(estimator):
 
 
 @parametrize_with_checks(
-    [OUSimulator(), OUSimulator(jumps=LAWS["alone"][0])],
+    [OUSimulator(), OUSimulator(jumps=LAWS["gamma"][0])],
     expected_failed_checks=rows_are_not_exchangeable,
 )
 def test_estimator_checks(estimator, check):
