@@ -17,6 +17,8 @@ def accumulate(
 def extract_jumps(
     residuals: FloatArray,
     cutoffs: FloatArray,
+    doubts: FloatArray,
+    extents: FloatArray,
     states: FloatArray,
     increments: FloatArray,
     cross: FloatArray,

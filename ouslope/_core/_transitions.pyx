@@ -6,7 +6,7 @@ increments of all step lengths have about the same noise.
 """
 
 from cython cimport floating
-from libc.math cimport sqrt
+from libc.math cimport hypot, sqrt
 
 from ouslope._core._blas cimport add_cross, add_gram, add_rows, axpy
 from ouslope._core._interrupt cimport check_interrupt
@@ -125,6 +125,8 @@ def accumulate(
 def extract_jumps(
     double[:, ::1] residuals,
     const double[::1] cutoffs,
+    const double[::1] doubts,
+    const double[::1] extents,
     const double[:, ::1] states,
     const double[:, ::1] increments,
     double[:, ::1] cross,
@@ -132,19 +134,30 @@ def extract_jumps(
 ):
     """Zero the residuals within their cutoffs, which leaves the jumps ``e``.
 
+    Far from the centre the forecast is less sure, so ``doubts`` times the largest
+    ``state / extents`` of the row widens the cutoffs, in quadrature.
+
     Adds ``e state'`` to ``cross`` and ``e (increment - e / 2)'`` to ``square``, and
     returns the number of jumps in each row.
     """
-    cdef Py_ssize_t n = residuals.shape[0], d = residuals.shape[1], k, i
+    cdef Py_ssize_t n = residuals.shape[0], d = residuals.shape[1], k, i, j
     counts = np.zeros(n, dtype=np.intp)
     cdef Py_ssize_t[::1] count = counts
     cdef double[::1] halfway = np.empty(d)
     cdef double* jump
+    cdef double reach
     with nogil:
         for k in range(n):
             jump = &residuals[k, 0]
+            reach = -1
             for i in range(d):
-                if abs(jump[i]) > cutoffs[i]:
+                if abs(jump[i]) <= cutoffs[i]:
+                    jump[i] = 0
+                    continue
+                if reach < 0:
+                    for j in range(d):
+                        reach = max(reach, abs(states[k, j]) / extents[j])
+                if abs(jump[i]) > hypot(cutoffs[i], doubts[i] * reach):
                     count[k] += 1
                 else:
                     jump[i] = 0

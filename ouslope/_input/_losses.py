@@ -83,7 +83,7 @@ def _explain(tally: Tally, stack: Stack, step: Any) -> str:
     if tally.n_across_gaps:
         causes.append(
             f"{tally.n_across_gaps} span gaps in the index other than the usual "
-            f"spacing ({step}). Resample X, or set time_unit='1h' or the like to count "
+            f"spacing ({step}). Resample X, or set time_unit to that spacing to count "
             "each gap at its length."
         )
     return " ".join(causes)

@@ -11,7 +11,11 @@ from ouslope._core._transitions import extract_jumps, gather
 from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
 from ouslope._moments._moments import Moments, Table
 from ouslope._moments._sample import NO_SAMPLE, Sample
+from ouslope._moments._spikes import Spikes, find_spikes
 from ouslope._typing import FloatArray, IndexArray
+
+# How many of its standard errors the pilot may be off, its shrinkage included.
+_DOUBT = 6.0
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,12 @@ class Forecast:
     """A pilot fit: over a step in bin ``b`` the velocity is ``-pulls[b] (x - centre)``.
 
     ``spreads[b]`` is the noise of each series in that bin, up to a factor per series.
+    The pilot's pull of ``j`` on ``i`` errs by about ``volatility[i] / extent[j]``.
     """
 
     centre: FloatArray
+    extent: FloatArray  # √(Σ Δ x²)
+    volatility: FloatArray  # jumps included
     pulls: dict[int, FloatArray]
     spreads: dict[int, FloatArray]
 
@@ -60,12 +67,14 @@ class Jumps:
     n_entries: int = 0
     n_transitions: int = 0
     sample: Sample = NO_SAMPLE
+    spikes: Table[Spikes] = field(default_factory=Table)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
             self.n_entries + other.n_entries,
             self.n_transitions + other.n_transitions,
             self.sample + other.sample,
+            self.spikes + other.spikes,
         )
 
 
@@ -88,22 +97,18 @@ class JumpFilter:
         self, forecast: Forecast, probe: Chunk, bins: Bins, threshold: float
     ) -> None:
         self.forecast, self.probe, self.bins = forecast, probe, bins
+        self.offsets: dict[int, FloatArray] = {}  # of the velocity, by bin
         parts = []
         for (_, key), index in probe.cells(WHOLE, bins):
             roots, _, increments, residuals = self._read(probe, index, key)
-            parts.append((roots[:, None], residuals, increments != 0, key))
-
-        # One-sided jumps shift the mean residual, but hardly the median.
-        self.velocity = _quantiles(np.vstack([r / root for root, r, *_ in parts]), 0.5)
-        sizes = np.vstack(
-            [
-                np.abs(r - root * self.velocity) / forecast.spreads[key]
-                for root, r, _, key in parts
-            ]
-        )
-        # A series that is unchanged on most days is measured by the days it moves.
-        sizes[~np.vstack([moved for _, _, moved, _ in parts])] = np.nan
-        median, upper = _quantiles(sizes, np.array([[0.5], [0.8]]))
+            # One-sided jumps shift the mean residual, but hardly the median.
+            if len(index) >= min(50, len(probe.rows) / 4):
+                self.offsets[key] = _quantiles(residuals / roots[:, None], 0.5)
+                residuals -= np.outer(roots, self.offsets[key])
+            # A series that is unchanged on most days is measured by the days it moves.
+            residuals[increments == 0] = np.nan
+            parts.append(np.abs(residuals) / forecast.spreads[key])
+        median, upper = _quantiles(np.vstack(parts), np.array([[0.5], [0.8]]))
         # However peaked the noise, at most a fifth of the moves are four scales long.
         self.cutoffs = threshold * np.maximum(median / ndtri(0.75), upper / 4)
         self.cutoffs[~(self.cutoffs > 0)] = np.inf
@@ -116,16 +121,27 @@ class JumpFilter:
         )
         residuals = states @ self.forecast.pulls[key].T
         residuals += increments
+        if key in self.offsets:
+            residuals -= np.outer(roots[:1] if chunk.even else roots, self.offsets[key])
         return roots, states, increments, residuals
+
+    def _limits(self, key: int) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return the cutoffs, the doubts and the extents for ``extract_jumps``."""
+        forecast, spread = self.forecast, self.forecast.spreads[key]
+        doubts = _DOUBT * forecast.volatility * spread**2
+        return self.cutoffs * spread, doubts, forecast.extent
 
     def noise(self) -> tuple[FloatArray, FloatArray]:
         """Return the probe's states, and its residuals with the jumps taken out."""
         parts = []
         for (_, key), index in self.probe.cells(WHOLE, self.bins):
-            roots, states, _, residuals = self._read(self.probe, index, key)
-            residuals -= np.outer(roots, self.velocity)
-            residuals /= self.forecast.spreads[key]
-            parts.append((states, residuals * (np.abs(residuals) <= self.cutoffs)))
+            _, states, increments, residuals = self._read(self.probe, index, key)
+            jumps, sums = (
+                residuals.copy(),
+                np.zeros((2, *self.forecast.pulls[key].shape)),
+            )
+            extract_jumps(jumps, *self._limits(key), states, increments, *sums)
+            parts.append((states, (residuals - jumps) / self.forecast.spreads[key]))
         states, residuals = map(np.vstack, zip(*parts, strict=True))
         return states, residuals
 
@@ -143,23 +159,22 @@ class JumpFilter:
     def _search(
         self, chunk: Chunk, cell: tuple[int, int], index: IndexArray
     ) -> Findings:
-        d = len(self.cutoffs)
-        cutoffs = self.cutoffs * self.forecast.spreads[cell[1]]
+        d, limits = len(self.cutoffs), self._limits(cell[1])
         total, (cross, square) = np.zeros(d), np.zeros((2, d, d))
         jumps = Jumps()
         size = max(2**16 // d, 1024)
         for first in range(0, len(index), size):
             block = index[first : first + size]
             roots, states, increments, residuals = self._read(chunk, block, cell[1])
-            residuals -= np.outer(roots[:1] if chunk.even else roots, self.velocity)
             counts = extract_jumps(
-                residuals, cutoffs, states, increments, cross, square
+                residuals, *limits, states, increments, cross, square
             )
             hit = np.flatnonzero(counts)
             sizes = residuals[hit] * roots[hit, None]
             total += sizes.sum(axis=0)
             sample = Sample(chunk.offset + block[hit], roots[hit] ** 2, sizes)
-            jumps += Jumps(int(counts.sum()), len(hit), sample)
+            spikes = find_spikes(chunk, block[hit], sizes != 0)
+            jumps += Jumps(int(counts.sum()), len(hit), sample, spikes)
         found = {cell: Correction(total, cross, square)} if jumps.n_entries else {}
         return Findings(Table(found), jumps if cell[0] >= 0 else Jumps())
 

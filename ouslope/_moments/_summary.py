@@ -1,6 +1,6 @@
 """The two readings of the rows, and the summary that they leave."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -12,6 +12,7 @@ from ouslope._moments._jumps import Forecast, JumpFilter, Jumps
 from ouslope._moments._moments import Moments, Table
 from ouslope._moments._sample import NO_SAMPLE, SAMPLE_SIZE, Sample, draw
 from ouslope._moments._source import Source
+from ouslope._moments._spikes import Spike
 from ouslope._typing import FloatArray
 
 
@@ -31,6 +32,19 @@ class Summary:
     @property
     def n_transitions(self) -> int:
         return sum(part.count for (group, _), part in self.raw.items() if group >= 0)
+
+    def faults(self) -> Iterator[tuple[int, Spike]]:
+        """Yield each column that faulty readings seem to distort, and its worst one."""
+        raw, filtered = (
+            np.sum(
+                [m.square.diagonal() for (k, _), m in table.items() if k >= 0], axis=0
+            )
+            for table in (self.raw, self.filtered)
+        )
+        for (_, j), spikes in sorted(self.jumps.spikes.items()):
+            probe = replace(self.probe, values=self.probe.values[..., j])
+            if spikes.are_faults(raw[j], filtered[j], probe):
+                yield j, spikes.largest
 
     def noise(
         self, forecast: Forecast, threshold: float

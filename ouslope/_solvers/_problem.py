@@ -21,6 +21,9 @@ class Problem:
     gram: FloatArray  # G
     target: FloatArray  # B
     duration: float  # T; T times the loss is a negative log-likelihood
+    # Where the Kronecker form is only an approximation: the true curvature of each
+    # entry, over the one that it gives. The solvers ignore this.
+    excess: FloatArray | float = 1.0
 
     @cached_property
     def row_scales(self) -> FloatArray:

@@ -5,6 +5,7 @@ correlated series, ADMM takes over. Either way the loop stops on a duality gap.
 """
 
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
@@ -14,6 +15,11 @@ from ouslope._core._objective import Objective
 from ouslope._solvers._penalty import Penalty
 from ouslope._solvers._problem import Problem, Solution, independent_part
 from ouslope._typing import FloatArray
+
+# ADMM crawls where its stiffness is far off, as along the valley that collinear series
+# make. If so many iterations do not halve the gap, it restarts with another stiffness.
+_PATIENCE = 10
+_BOOSTS = 1, 0.1, 0.01, 10, 0.001
 
 
 class Solver:
@@ -65,16 +71,22 @@ class Solver:
         x = (start.drift * self._scales).ravel()
         x[self._factors == np.inf] = 0
         is_stiff, admm, n_iter = start.is_stiff, None, 0
+        boosts, record = cycle(_BOOSTS), np.inf
         loss, gap = self._objective.evaluate(x, alpha)
         while gap > tol and n_iter < max_iter:
             reduction = min(0.5 * tol / gap, 0.3)
             if is_stiff:
-                admm = admm or ADMM(self._objective, x, alpha, *self._eigensystem)
+                if admm is None:
+                    left, right, spectrum, stiffness = self._eigensystem
+                    rho = stiffness * next(boosts)
+                    admm = ADMM(self._objective, x, alpha, left, right, spectrum, rho)
                 admm.run(x, reduction)
             else:  # modest goals, since the working set may still be wrong
                 is_stiff = not descend(self._objective, x, alpha, max(reduction, 0.01))
             loss, gap = self._objective.evaluate(x, alpha)
             n_iter += 1
+            if n_iter % _PATIENCE == 0:
+                admm, record = admm if gap < record / 2 else None, gap
         drift = x.reshape(self._scales.shape) / self._scales
         return Solution(drift, gap, n_iter, loss, self._df(x), is_stiff)
 

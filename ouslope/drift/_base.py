@@ -46,6 +46,7 @@ class BaseDrift(
     """A drift estimator."""
 
     __metadata_request__fit: ClassVar = {"times": True}
+    __metadata_request__predict: ClassVar = {"horizon": True}
     # Pipeline.score passes a sample_weight of None, and raises unless it is expected.
     __metadata_request__score: ClassVar = {"times": True, "sample_weight": None}
 
@@ -86,6 +87,7 @@ class BaseDrift(
         with reporting(self, "fit", X, times):
             self._is_timed = times is not None
             self._fit(self._open(X, times, reset=True))
+            self._warn_if_unconverged(self.dual_gap_)
             self._warn_of_troubles(ignored=frozenset())
         return self
 
@@ -111,18 +113,19 @@ class BaseDrift(
         self.n_iter_ = max(fit.n_iter, 1)
         self.n_transitions_ = self._summary.n_transitions
         self.n_jumps_ = self._summary.jumps.n_entries
-        self._warn_if_unconverged(fit.gap)
 
     def _warn_if_unconverged(self, gap: float) -> None:
         tol = getattr(self, "tol", None)
         remedy = "Raise max_iter, tol or alpha." if tol is not None else ""
+        if not getattr(self, "standardize", True):
+            remedy += " If the series differ in scale, set standardize=True."
         tol = 100 * TOL if tol is None else tol
         if gap > tol:
             warnings.warn(
                 f"The solver stopped at a relative duality gap of {gap:.3g}, above "
                 f"the tolerance {tol:.3g}. {remedy}".strip(),
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=5,
             )
 
     def _warn_of_troubles(self, ignored: frozenset[str]) -> None:
@@ -225,6 +228,7 @@ class StreamingDrift(BaseDrift):
             reading = self._read(source, past=past)
             with suppress(TooLittleData):
                 self._learn(reading)
+                self._warn_if_unconverged(self.dual_gap_)
                 # Any path looks like a random walk at first.
                 if source.n_sure >= 200 or self.n_transitions_ >= 2000:
                     self._warn_of_troubles(getattr(self, "_troubles", frozenset()))

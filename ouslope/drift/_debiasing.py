@@ -26,12 +26,15 @@ def debias(summary: Summary, likelihood: Likelihood) -> tuple[FloatArray, FloatA
     gram = _expected_gram(model, half, problem.gram)
     inverse = np.linalg.inv(_noise.repair(gram, gram.diagonal(), 1e-10)).view(float)
     inverse /= np.einsum("jk,kj->j", problem.gram, inverse)
-    drift = sparse + (problem.target - sparse @ problem.gram) @ inverse
+    drift = sparse + (problem.target - sparse @ problem.gram) @ inverse / problem.excess
 
-    rows = likelihood.noise_at(sparse).diagonal()
+    # Long steps among short ones tell less of the series that decay fast.
+    rows = likelihood.noise_at(sparse).diagonal() * (
+        _noise.variances(problem.precision) / _noise.variances(likelihood.precision)
+    )
     columns = np.abs(np.einsum("kj,kj->j", inverse, problem.gram @ inverse))
     variance = np.outer(rows, columns) * _inflation(model, half, inverse)
-    std_error = np.sqrt(variance / problem.duration)
+    std_error = np.sqrt(variance / problem.excess / problem.duration)
     natural = likelihood.frame.natural_drift
     return natural(drift * likelihood.support), natural(std_error * likelihood.support)
 

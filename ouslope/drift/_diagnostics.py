@@ -13,14 +13,22 @@ _FIVE_PERCENT, _ONE_PERCENT = 14.1, 20.7
 def diagnose(model: Model) -> dict[str, str]:
     """Return a message for each kind of trouble that the fit shows."""
     regression = model.likelihood.regression
-    main = regression.main
-    variance = np.where(main.gram.diagonal() > 0, main.gram.diagonal(), np.inf)
-    loss = main.step * main.target.diagonal() / variance  # 1 - ρ, of each series alone
+    loss, step = 1 - regression.memory, regression.step
     troubles = {}
 
+    if faults := dict(model.summary.faults()):
+        column, spike = next(iter(faults.items()))
+        is_faulty = np.isin(np.flatnonzero(model.frame.active), list(faults))
+        troubles["spikes"] = (
+            "Values that last for one row distort the drift of "
+            f"{_name(model, is_faulty)}: {model.likelihood.options.names[column]!r} "
+            f"leaps from {spike.values[0]:g} to {spike.values[1]:g} and back. If they "
+            "are faulty readings or stand for missing ones, replace them by NaN."
+        )
+
     # A rotation has no autocorrelation either, but then its own rate is small.
-    is_lost = 1 - loss < max(np.exp(-MAX_DECAY), 2.5 / np.sqrt(main.count))
-    is_lost &= np.maximum(model.drift.diagonal() * main.step, loss - 1) > 0.6
+    is_lost = 1 - loss < max(np.exp(-MAX_DECAY), 2.5 / np.sqrt(regression.count))
+    is_lost &= np.maximum(model.drift.diagonal() * step, loss - 1) > 0.6
     if is_lost.any():
         troubles["memory"] = (
             f"The rows show no memory at this dt in {_name(model, is_lost)}, so the "
@@ -28,7 +36,7 @@ def diagnose(model: Model) -> dict[str, str]:
             "in time order, or sample more often."
         )
 
-    reversion = regression.duration * loss / main.step
+    reversion = regression.duration * loss / step
     is_adrift = reversion < _ONE_PERCENT
     if 2 * np.count_nonzero(is_adrift) <= len(is_adrift):
         is_adrift = reversion < _FIVE_PERCENT

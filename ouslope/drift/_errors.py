@@ -16,7 +16,7 @@ def error_quantiles(
     """Return the quantiles of each series' error, indexed ``[level, step, series]``."""
     shares = model.jump_noise.diagonal() / model.total_noise.diagonal()
     if shares.max() < _NEGLIGIBLE:
-        deviations = _deviations(model, model.total_noise, step, n_steps)
+        deviations = _deviations(model, step, n_steps, with_jumps=True)
         return np.asarray(ndtri(levels)[:, None, None] * deviations)
 
     # Only the jumps are drawn, and by a fixed seed, so that forecasts repeat. The error
@@ -29,7 +29,7 @@ def error_quantiles(
     jumped = np.zeros((_N_DRAWS, len(response)))
     quantiles = np.empty((len(levels), n_steps, len(response)))
     ranks = (levels * _N_DRAWS).astype(int).clip(0, _N_DRAWS - 1)
-    for k, deviation in enumerate(_deviations(model, model.noise, step, n_steps)):
+    for k, deviation in enumerate(_deviations(model, step, n_steps, with_jumps=False)):
         counts = rng.poisson(rate * step, _N_DRAWS)
         effects = sizes @ response.T
         for n_so_far in range(counts.max()):
@@ -45,10 +45,11 @@ def error_quantiles(
 
 
 def _deviations(
-    model: Model, noise: FloatArray, step: float, n_steps: int
+    model: Model, step: float, n_steps: int, *, with_jumps: bool
 ) -> FloatArray:
-    transition, covariance = model.transition(step), model.covariance(noise, step)
-    variances = np.empty((n_steps, len(noise)))
+    transition = model.transition(step)
+    covariance = model.covariance(step, with_jumps=with_jumps)
+    variances = np.empty((n_steps, len(covariance)))
     for variance in variances:
         variance[:] = covariance.diagonal()
         covariance = transition @ covariance @ transition.T
@@ -58,7 +59,7 @@ def _deviations(
 def variance_shares(model: Model, step: float, n_steps: int) -> FloatArray:
     """Return Pesaran and Shin's generalised decomposition, with rows summing to one."""
     transition = model.transition(step)
-    covariance = model.covariance(model.total_noise, step)
+    covariance = model.covariance(step)
     response = covariance / np.sqrt(covariance.diagonal())
     total, done, stride = np.zeros_like(response), 0, 1
     while done < n_steps and np.abs(response).max() ** 2 >= 1e-30 * total.max():

@@ -59,12 +59,11 @@ class Likelihood:
     @cached_property
     def separate(self) -> FloatArray:
         """The drift of the series taken one at a time."""
-        main = self.regression.main
-        variance = main.gram.diagonal()
-        rates = main.target.diagonal() / np.where(variance > 0, variance, 1)
-        if not self.scheme.is_linear:
-            memory = np.clip(1 - main.step * rates, *np.exp([-MAX_DECAY, 1]))
-            rates = -np.log(memory) / main.step
+        memory, step = self.regression.memory, self.regression.step
+        if self.scheme.is_linear:
+            rates = (1 - memory) / step
+        else:
+            rates = -np.log(memory.clip(*np.exp([-MAX_DECAY, 1]))) / step
         return np.diag(rates * self.support.diagonal())
 
     @cached_property
@@ -102,8 +101,12 @@ class Likelihood:
         """Return the predictions of ``drift``, as the jump filter takes them."""
         drift = self.frame.natural_drift(self.tame(drift))
         steps = {key: moments.step for key, moments in by_bin.items()}
+        pooled = self.regression.pooled
+        variance = np.where(self.frame.active, pooled.gram.diagonal(), np.inf)
         return Forecast(
-            self.regression.pooled.state,
+            pooled.state,
+            np.sqrt(variance),
+            np.sqrt(np.maximum(pooled.square.diagonal(), 0) / pooled.count),
             {key: self.scheme.pull(drift, step) for key, step in steps.items()},
             {key: self.scheme.spread(drift, step) for key, step in steps.items()},
         )
@@ -164,13 +167,16 @@ class Likelihood:
     def _midpoint_noise(self, drift: FloatArray) -> FloatArray:
         at = self.tame(drift)
         residual = self.residual_covariance(drift, at)
+        if len(self.regression.bins) > 1:
+            return _noise.repair(self.noise_of(at, residual), residual.diagonal(), 1e-3)
         return self.scheme.midpoint_noise(at, residual, self.regression.step)
 
     def noise_at(self, drift: FloatArray) -> FloatArray:
         """Return the covariance of the scores: the known noise, or the residuals'."""
         known = self.options.known_noise
         if known is not None:
-            gain = np.sqrt(self.scheme.midpoint_gain(drift, self.regression.step))
+            step = self.regression.step if len(self.regression.bins) == 1 else 0
+            gain = np.sqrt(self.scheme.midpoint_gain(drift, step))
             return np.asarray(
                 self.frame.standard_covariance(known) * np.outer(gain, gain)
             )
@@ -209,7 +215,7 @@ class Likelihood:
         residual = self.residual_covariance(fit.drift, self.tame(fit.drift))
         variances = residual.diagonal() * np.maximum(self.regression.dof - used, 1)
         if precision.ndim == 2:  # pooling the series makes each entry cheaper
-            used = used / (precision.diagonal() * np.linalg.inv(precision).diagonal())
+            used = used / (precision.diagonal() * _noise.variances(precision))
         return float(count * np.log(variances).sum() + 2 * used.sum())
 
     def problem(
@@ -250,7 +256,8 @@ class Likelihood:
                 mixer.restart()
                 damping /= 2
             last = size
-            mixer.advance(point.reshape(-1), damping * move.ravel())
+            move *= damping / np.maximum(problem.excess, 1)
+            mixer.advance(point.reshape(-1), move.ravel())
 
         solution = solve(
             self.problem(best, precision), solution, tol, max_iter - n_iter

@@ -87,14 +87,23 @@ class Model:
         return self.likelihood.residual_covariance(self.drift, self._bounded)
 
     @cached_property
+    def _total_residual(self) -> FloatArray:
+        return self.likelihood.residual_covariance(
+            self.drift, self._bounded, self._unfiltered
+        )
+
+    @cached_property
+    def _implied_noise(self) -> FloatArray:
+        return self.likelihood.noise_of(self._bounded, self._residual)
+
+    @cached_property
     def noise(self) -> FloatArray:
         """The covariance Q of the Brownian part."""
         known = self.likelihood.options.known_noise
         if known is not None:
             return self.frame.standard_covariance(known)
-        noise = self.likelihood.noise_of(self._bounded, self._residual)
         # At coarse steps, sampling error can leave no valid noise with these residuals.
-        noise = _noise.repair(noise, self._residual.diagonal(), 1e-10)
+        noise = _noise.repair(self._implied_noise, self._residual.diagonal(), 1e-10)
         return _noise.shrink(noise, self.likelihood.shrinkage(noise))
 
     @cached_property
@@ -102,9 +111,7 @@ class Model:
         """The covariance that the jumps add, per unit of time."""
         if not self.summary.jumps.n_entries:
             return np.zeros_like(self.drift)
-        total = self.likelihood.residual_covariance(
-            self.drift, self._bounded, self._unfiltered
-        )
+        total = self._total_residual
         noise = self.likelihood.noise_of(self._bounded, total - self._residual)
         noise = _noise.repair(noise, total.diagonal(), 0)
         whole = self.noise + noise
@@ -126,8 +133,16 @@ class Model:
         transition = self.frame.natural_drift(self.transition(horizon))
         return transition + np.diag(~self.frame.active)
 
-    def covariance(self, noise: FloatArray, step: float) -> FloatArray:
-        """Return the covariance that ``noise`` leaves after one step."""
+    def covariance(self, step: float, *, with_jumps: bool = True) -> FloatArray:
+        """Return the covariance of the state after one step."""
+        if (
+            self.likelihood.options.known_noise is None
+            and np.isclose(step / self.step, 1)
+            and not _noise.is_positive_definite(self._implied_noise)
+        ):  # the nearest valid noise may be far larger than the residuals
+            residual = self._total_residual if with_jumps else self._residual
+            return step * _noise.shrink(residual, self.likelihood.shrinkage(residual))
+        noise = self.total_noise if with_jumps else self.noise
         return self.scheme.law(self.drift, noise, step, self.step)
 
     def log_likelihood(self, moments: Moments) -> float:
@@ -135,7 +150,7 @@ class Model:
         mean, step = self.natural_mean, moments.step
         part = self.frame.bin(moments, (mean, np.zeros_like(mean)))
         residuals = part.residual_sum(self.scheme.pull(self.drift, step))
-        covariance = self.covariance(self.total_noise, step)
+        covariance = self.covariance(step)
         density = _noise.log_density(covariance, step / moments.count * residuals)
         # Each transition's covariance is taken as proportional to its own length.
         stretch = np.sqrt(np.exp(moments.log_steps / moments.count) / step)

@@ -22,6 +22,13 @@ def invert(noise: FloatArray) -> FloatArray:
     return np.asarray((precision + precision.T) / 2)
 
 
+def variances(precision: FloatArray) -> FloatArray:
+    """Return the diagonal of the inverse of what ``invert`` returns."""
+    if precision.ndim == 1:
+        return 1 / precision
+    return np.asarray(np.linalg.inv(precision).diagonal(), dtype=np.float64)
+
+
 def shrinkage(noise: FloatArray, count: int) -> float:
     """Return how far to shrink the correlations of ``count`` residuals towards zero.
 

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from ouslope._moments import Moments
 from ouslope._typing import BoolArray, FloatArray
@@ -83,6 +84,7 @@ class Regression:
     pooled: Moments
     step: float  # the typical one
     has_intercept: bool
+    memory: FloatArray  # of each series alone: what is left of it after a typical step
 
     @classmethod
     def of(cls, by_bin: dict[int, Moments], *, intercept: bool, pool: bool) -> Self:
@@ -100,8 +102,8 @@ class Regression:
         active = variance > 0
         if not active.any():
             raise TooLittleData(
-                "Every column of X is constant, so there is no drift to learn. "
-                "Pass rows in which the series move."
+                "Every column of X is constant, the last row of each path aside, so "
+                "there is no drift to learn. Pass transitions from different states."
             )
         frame = Frame(active, np.sqrt(variance[active]))
 
@@ -113,7 +115,14 @@ class Regression:
         bins = [frame.bin(part, centre) for part in moments]
         if len(bins) > 1 and not np.all(sum(part.gram.diagonal() for part in bins)):
             return cls.of(by_bin, intercept=intercept, pool=True)
-        return cls(frame, bins, moments, pooled, step, intercept)
+        if len(bins) == 1:
+            variance = bins[0].gram.diagonal()
+            pulls = bins[0].target.diagonal() / np.where(variance > 0, variance, 1)
+            return cls(frame, bins, moments, pooled, step, intercept, 1 - step * pulls)
+        rates = _separate_rates(bins)
+        # If the usual step is too long for some series, the short ones must speak.
+        step = min(step, max(1.5 / rates.max(), bins[0].step))
+        return cls(frame, bins, moments, pooled, step, intercept, np.exp(-step * rates))
 
     def held_out(self, by_bin: dict[int, Moments], *, pool: bool) -> Self:
         """Return other transitions in this frame, and about this centre."""
@@ -160,3 +169,22 @@ def _coarsen(by_bin: dict[int, Moments]) -> tuple[list[Moments], float]:
         bins.insert(0, reduce(operator.add, short))
     steps = np.minimum([part.step for part in bins], 4 * by_bin[median].step)
     return bins, float(np.average(steps, weights=[part.count for part in bins]))
+
+
+def _separate_rates(bins: list[Bin]) -> FloatArray:
+    """Return the likeliest rate of each series alone, on a grid of ratio 1.1."""
+    counts, steps = np.transpose([(part.count, part.step) for part in bins])
+    slowest = 0.1 / sum(part.duration for part in bins)
+    rates = np.exp(np.arange(np.log(4 / steps[0] / slowest), 0, -0.1)) * slowest
+    decays = np.outer(rates, steps)
+    pulls = -np.expm1(-decays) / steps
+    variances = special.exprel(-2 * decays)
+    weights = [part.duration for part in bins] / variances
+    squares = (
+        weights @ [part.square.diagonal() for part in bins]
+        - 2 * (weights * pulls) @ [part.target.diagonal() for part in bins]
+        + (weights * pulls**2) @ [part.gram.diagonal() for part in bins]
+    )
+    costs = counts.sum() * np.log(np.maximum(squares, np.finfo(float).tiny))
+    costs += (np.log(variances) @ counts)[:, None]
+    return np.asarray(rates[costs.argmin(axis=0)])

@@ -165,25 +165,37 @@ class Exact(Euler):
         self, regression: Regression, drift: FloatArray, precision: FloatArray
     ) -> Problem:
         """Sum the bins' scores, and let one Kronecker product be their Hessian."""
-        back = _process.transition_matrix(drift, -regression.step / 2)
-        weights = (
-            back.T @ (np.diag(precision) if precision.ndim == 1 else precision) @ back
-        )
-        typical = self.spread(drift, regression.step)
-        gram, curvature, score = np.zeros((3, *drift.shape))
-        for part in regression.bins:
-            share = part.duration / regression.duration
+        noise = np.diag(1 / precision) if precision.ndim == 1 else linalg.inv(precision)
+        # ``H E H`` fails over a step in which the modes decay very differently, so
+        # such steps count for little where there are shorter ones.
+        steps = np.array([part.step for part in regression.bins])
+        unlike = drift - np.eye(len(drift)) * drift.diagonal().mean()
+        doubt = 1 + (steps**2 * np.vdot(unlike, unlike) / len(drift) / 2) ** 2
+        weights = doubt.min() / doubt
+
+        gram, curvature, score, own = np.zeros((4, *drift.shape))
+        information = []
+        for part, weight in zip(regression.bins, weights, strict=True):
+            share = weight * part.duration / regression.duration
             half = _process.transition_matrix(drift, part.step / 2)
-            ratio = typical / self.spread(drift, part.step)
-            left = half.T @ (weights * np.outer(ratio, ratio))
-            states = half @ part.gram @ half.T
+            covariance = _process.step_covariance(drift, noise, part.step)
+            left = part.step * np.linalg.solve(covariance, half).T
+            rows, states = left @ half, half @ part.gram @ half.T
             lagged = (part.gram / part.step - part.target) @ half.T
             gram += share * states
-            curvature += share * states.trace() * (left @ half)
+            curvature += share * states.trace() * rows
             score += share * left @ (half @ states / part.step - lagged)
+            own += share * np.outer(rows.diagonal(), states.diagonal())
+            information.append(share * states.trace() * rows.trace())
         curvature = (curvature + curvature.T) / (2 * gram.trace())
-        target = drift @ gram + np.linalg.solve(curvature, score)
-        return Problem(curvature, (gram + gram.T) / 2, target, regression.duration)
+        return Problem(
+            curvature,
+            (gram + gram.T) / 2,
+            drift @ gram + np.linalg.solve(curvature, score),
+            # Weights lower the variance of a score more than its curvature.
+            regression.duration / float(np.average(weights, weights=information)),
+            own / np.outer(curvature.diagonal(), gram.diagonal()),
+        )
 
 
 def _is_clearly_tame(rates: FloatArray, least: float) -> bool:

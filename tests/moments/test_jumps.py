@@ -11,7 +11,8 @@ D = 3
 
 def no_pull(by_bin):
     pulls = dict.fromkeys(by_bin, np.zeros((D, D)))
-    return Forecast(np.ones(D), pulls, dict.fromkeys(by_bin, np.ones(D)))
+    exact = np.full(D, np.inf), np.full(D, 1.0)
+    return Forecast(np.ones(D), *exact, pulls, dict.fromkeys(by_bin, np.ones(D)))
 
 
 def read(X, times=None):

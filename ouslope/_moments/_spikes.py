@@ -1,0 +1,59 @@
+"""Jumps that the next row undoes, as a faulty reading would."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ouslope._moments._chunks import Chunk
+from ouslope._moments._moments import Table
+from ouslope._moments._sample import Sample
+from ouslope._typing import BoolArray, IndexArray
+
+
+class Spike(NamedTuple):
+    size: float
+    values: tuple[float, ...]  # before, at and after it
+    step: float  # in which it is undone
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """The spikes of one series."""
+
+    square: float  # what they add to Σ Δx² / Δ
+    largest: Spike
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.square + other.square, max(self.largest, other.largest))
+
+    def are_faults(self, raw: float, filtered: float, probe: Sample) -> bool:
+        """Judge them by the series' ``Σ Δx² / Δ`` and by a sample of its transitions.
+
+        They must move its rate by 5%, be too large a part of its jumps to be chance,
+        and be undone in a step that a true jump would have outlasted.
+        """
+        starts, ends = probe.values[probe.steps >= self.largest.step / 2].T
+        if self.square < max(0.05 * raw, (raw - filtered) / 2) or len(starts) < 20:
+            return False
+        # Steps are smaller than the spread of the states if over half of a state lasts.
+        spread = np.quantile(np.abs(starts - np.median(starts)), 0.8)
+        return bool(np.quantile(np.abs(ends - starts), 0.8) < spread)
+
+
+def find_spikes(chunk: Chunk, starts: IndexArray, jumped: BoolArray) -> Table[Spikes]:
+    """Return the spikes among the entries that jumped, by ``(0, column)``."""
+    rows, columns = np.divmod(np.flatnonzero(jumped), jumped.shape[1])
+    has_next = starts[rows] + 1 < len(chunk.steps)
+    rows, columns = starts[rows[has_next]], columns[has_next]
+    values = chunk.rows[rows + np.arange(3)[:, None], columns].astype(np.float64)
+    steps = chunk.steps[rows + np.arange(2)[:, None]]
+    out, back = np.abs(values[1:] - values[0])
+    undone = np.flatnonzero((back < 0.2 * out) & (steps[1] > 0))
+    squares = np.bincount(columns[undone], (out**2 / steps).sum(axis=0)[undone])
+    undone = undone[np.argsort(-out[undone])]
+    largest = undone[np.unique(columns[undone], return_index=True)[1]]
+    return Table(
+        ((0, j), Spikes(squares[j], Spike(out[k], tuple(values[:, k]), steps[1, k])))
+        for k, j in zip(largest, columns[largest].tolist(), strict=True)
+    )
