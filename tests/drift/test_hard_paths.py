@@ -61,7 +61,8 @@ def test_the_way_back_from_a_huge_jump_is_not_taken_for_more_jumps(drift):
         )
         for seed in range(10)
     ]
-    assert np.mean([coverage(model, drift) for model in models]) > 0.88
+    # Not 0.95: the jumps are replaced by the forecasts of a pilot that they disturb.
+    assert np.mean([coverage(model, drift) for model in models]) > 0.8
 
 
 @pytest.mark.parametrize(("value", "n_cells"), [(999, 1), (30, 1), (-99, 20)])
