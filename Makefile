@@ -17,7 +17,7 @@ test: $(VENV)/.built $(VENV)/.test
 lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint ouslope
+	PATH="$(BIN):$$PATH" cython-lint ouslope
 	$(BIN)/mypy
 
 doc: $(VENV)/.built $(VENV)/.doc
