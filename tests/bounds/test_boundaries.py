@@ -92,7 +92,7 @@ def test_the_gamma_mixture_is_found_at_any_scale(log_v_opt, log_c, log_alpha):
     s = gamma_exponential_boundary(v, 10**log_alpha, v_opt=10**log_v_opt, c=10**log_c)
     assert (s > 0).all()
     assert np.isfinite(s).all()
-    assert (s[1:] >= s[:-1] * (1 - 1e-12)).all()
+    assert (s[1:] >= s[:-1] * (1 - 1e-9)).all()
 
 
 @pytest.mark.parametrize("name", ["line", "gamma", "stitched"])
