@@ -16,7 +16,8 @@ MAX_ITER = 200  # for the fits that only steer another one
 # The search ends at this many deviations of a score, where the fit is all but the MLE.
 _LEAST_LEVEL = 0.05
 _RATIO = 0.8
-_PATIENCE, _MARGIN = 3, 20
+# It also ends after so many risks that far above the least, or at one hopelessly so.
+_PATIENCE, _MARGIN, _HOPELESS = 3, 20, 1000
 
 
 def noise_level(problem: Problem, penalty: Penalty) -> float:
@@ -78,7 +79,7 @@ def least_risk(
         if risk < least - 1e-6:
             best, least, n_worse = (float(alpha), solution), risk, 0
         n_worse += risk > least + _MARGIN
-        if n_worse == _PATIENCE:
+        if n_worse == _PATIENCE or risk > least + _HOPELESS:
             break
     return best
 
