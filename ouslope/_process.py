@@ -26,20 +26,27 @@ def transition_matrix(drift: FloatArray, step: float) -> FloatArray:
     return np.asarray(linalg.expm(-step * balanced) * (scale[:, None] / scale))
 
 
-def step_covariance(drift: FloatArray, noise: FloatArray, step: float) -> FloatArray:
+def _reach(drift: FloatArray, step: float) -> float:
+    """Bound the norm of the map from ``Q`` to ``step * (A Q + Q A')``."""
+    return 2 * step * float(np.linalg.norm(_balanced(drift)[0], 1))
+
+
+def step_covariance(
+    drift: FloatArray, noise: FloatArray, step: float, tol: float = 2e-16
+) -> FloatArray:
     """Return the covariance of ``X(t + step)`` given ``X(t)``.
 
     This is the integral of ``exp(-A s) Q exp(-A' s)`` over the step. One Van Loan
     exponential overflows on stiff drifts, so a power series covers a short step, which
     is then doubled.
     """
-    reach = 2 * step * float(np.linalg.norm(_balanced(drift)[0], 1))
+    reach = _reach(drift, step)
     n_doublings = max(math.frexp(reach)[1], 0)
     step, reach = step / 2**n_doublings, reach / 2**n_doublings
 
     covariance = term = step * noise
     order, bound = 1, 1.0
-    while bound > np.finfo(float).eps:
+    while bound > tol:
         order += 1
         bound *= reach / order
         half = drift @ term * (-step / order)
@@ -58,8 +65,18 @@ def noise_from_step(
     drift: FloatArray, covariance: FloatArray, step: float
 ) -> FloatArray:
     """Return the noise whose ``step_covariance`` is ``covariance``."""
-    law = partial(step_covariance, drift, step=step)
-    return invert_law(law, covariance, drift * step, 1e-11)
+    reach = _reach(drift, step)
+    if reach > 3:
+        law = partial(step_covariance, drift, step=step)
+        return invert_law(law, covariance, drift * step, 1e-11)
+    # The series of z / (1 - exp(-z)) converges within 2π, and costs a tenth as much.
+    n_terms = math.ceil(math.log(1e-13) / math.log(max(reach, 1e-9) / math.tau))
+    noise = term = covariance / step
+    for order, number in enumerate(special.bernoulli(n_terms)[1:], start=1):
+        half = drift @ term * (-step / order)
+        term = half + half.T
+        noise = noise + number * term
+    return noise
 
 
 def invert_law(

@@ -162,7 +162,7 @@ class JumpFilter:
         d, limits = len(self.cutoffs), self._limits(cell[1])
         total, (cross, square) = np.zeros(d), np.zeros((2, d, d))
         jumps = Jumps()
-        size = max(2**16 // d, 1024)
+        size = max(2**17 // d, 1024)
         for first in range(0, len(index), size):
             block = index[first : first + size]
             roots, states, increments, residuals = self._read(chunk, block, cell[1])

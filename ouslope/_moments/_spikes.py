@@ -33,9 +33,10 @@ class Spikes:
         They must move its rate by 5%, be too large a part of its jumps to be chance,
         and be undone in a step that a true jump would have outlasted.
         """
-        starts, ends = probe.values[probe.steps >= self.largest.step / 2].T
-        if self.square < max(0.05 * raw, (raw - filtered) / 2) or len(starts) < 20:
+        is_as_long = probe.steps >= self.largest.step / 2
+        if self.square < max(0.05 * raw, (raw - filtered) / 2) or is_as_long.sum() < 20:
             return False
+        starts, ends = probe.values[is_as_long].T
         # Steps are smaller than the spread of the states if over half of a state lasts.
         spread = np.quantile(np.abs(starts - np.median(starts)), 0.8)
         return bool(np.quantile(np.abs(ends - starts), 0.8) < spread)

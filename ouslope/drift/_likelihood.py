@@ -140,11 +140,12 @@ class Likelihood:
             # A long step also gathers the noise of the series that pull on this one.
             def of(part: Bin) -> FloatArray:
                 step = part.duration / part.count
-                return part.count / step * self.scheme.law(drift, noise, step, step)
+                covariance = _process.step_covariance(drift, noise, step, tol=1e-3)
+                return part.count / step * covariance
 
             return self._pool(drift, regression, of) / regression.count
 
-        return _process.invert_law(expected, residual, drift * regression.step, 1e-4)
+        return _process.invert_law(expected, residual, drift * regression.step, 1e-3)
 
     def residual_covariance(
         self, drift: FloatArray, at: FloatArray, regression: Regression | None = None

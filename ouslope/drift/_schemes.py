@@ -178,7 +178,7 @@ class Exact(Euler):
         for part, weight in zip(regression.bins, weights, strict=True):
             share = weight * part.duration / regression.duration
             half = _process.transition_matrix(drift, part.step / 2)
-            covariance = _process.step_covariance(drift, noise, part.step)
+            covariance = _process.step_covariance(drift, noise, part.step, tol=1e-3)
             left = part.step * np.linalg.solve(covariance, half).T
             rows, states = left @ half, half @ part.gram @ half.T
             lagged = (part.gram / part.step - part.target) @ half.T
