@@ -4,12 +4,14 @@ An estimator opens ``reporting``; any loop below it can then ``track`` its items
 without every function in between passing a context along.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _task: ContextVar[tuple[Any, Any] | None] = ContextVar("task", default=None)
 
@@ -50,3 +52,18 @@ def track(name: str, items: Sequence[T]) -> Iterator[T]:
                 step.call_on_fit_task_end(estimator=estimator)
     finally:
         loop.call_on_fit_task_end(estimator=estimator)
+
+
+def track_map(
+    name: str, function: Callable[[T], R], items: Sequence[T], n_threads: int
+) -> Iterator[R]:
+    """Yield ``function`` of each item in order, tracked, and shared among threads."""
+    if n_threads == 1:
+        yield from map(function, track(name, items))
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        results = pool.map(function, items)
+        yield from (next(results) for _ in track(name, items))
+    finally:  # Ctrl-C does not wait for the items under way
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import pairwise
 
@@ -11,7 +10,7 @@ import numpy as np
 from ouslope._input import Paths, Tail
 from ouslope._moments._chunks import Chunk
 from ouslope._moments._moments import M
-from ouslope._progress import track
+from ouslope._progress import track_map
 
 _CHUNK_SIZE = 2**15
 
@@ -44,11 +43,4 @@ class Source:
             Chunk(paths.rows[a : b + 1], paths.steps[a:b], a, paths.step is not None)
             for a, b in pairwise(edges)
         ]
-        if n_threads == 1:
-            return reduce(operator.add, map(read, track(name, chunks)))
-        pool = ThreadPoolExecutor(n_threads)
-        try:
-            parts = pool.map(read, chunks)
-            return reduce(operator.add, (next(parts) for _ in track(name, chunks)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return reduce(operator.add, track_map(name, read, chunks, n_threads))

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouslope._moments import Source
-from ouslope._progress import track
+from ouslope._progress import track_map
 from ouslope._solvers import Solution
 from ouslope._typing import FloatArray
 from ouslope.drift._docs import with_shared_docs
 from ouslope.drift._folds import Folds, make_folds
 from ouslope.drift._held_out import held_out_scores
 from ouslope.drift._likelihood import Likelihood
+from ouslope.drift._options import BLAS_SERIES
 from ouslope.drift._penalised import LassoMixin, PathMixin, SlopeMixin, check_alphas
 
 
@@ -36,16 +37,22 @@ class _CrossValidated(PathMixin):
             self._keep(likelihood, alpha, fit)
 
     def _score_folds(self, likelihood: Likelihood, folds: Folds) -> FloatArray:
-        moments, scores = self._summary.filtered, []
+        moments, options = self._summary.filtered, likelihood.options
         pilot = likelihood.frame.natural_drift(likelihood.start)
-        for k, (train, test) in enumerate(track("folds", folds.splits)):
+
+        def score(k: int) -> FloatArray:
+            train, test = folds.splits[k]
             if not (held := moments.by_bin(test)):
                 raise ValueError(
                     f"Fold {k} of cv has no transition to test on. Use fewer folds."
                 )
-            fold = Likelihood(moments.by_bin(train), likelihood.options, pilot)
-            scores.append(held_out_scores(self._criterion(fold), held, self.alphas_))
-        return np.column_stack(scores)
+            fold = Likelihood(moments.by_bin(train), options, pilot)
+            return held_out_scores(self._criterion(fold), held, self.alphas_)
+
+        # With few series the time goes in Python, and with many BLAS has the threads.
+        n_threads = options.n_threads if 64 < len(pilot) <= BLAS_SERIES else 1
+        scores = track_map("folds", score, range(len(folds.splits)), n_threads)
+        return np.column_stack(list(scores))
 
 
 @with_shared_docs

@@ -15,6 +15,8 @@ from ouslope._validation import check_flag, check_number, check_option, check_sq
 from ouslope.drift._noise import is_positive_definite
 from ouslope.drift._schemes import Euler, Exact
 
+BLAS_SERIES = 400  # matrices larger than this gain by BLAS's own threads
+
 
 @dataclass(frozen=True)
 class Options:
@@ -56,7 +58,7 @@ class Options:
 
     def algebra(self) -> AbstractContextManager[object]:
         """Give BLAS the threads, if the matrices are large enough to gain by them."""
-        return blas_threads(self.n_threads if len(self.support) > 400 else 1)
+        return blas_threads(self.n_threads if len(self.support) > BLAS_SERIES else 1)
 
 
 def _check_noise(value: Any, d: int) -> FloatArray:

@@ -75,3 +75,9 @@ def test_the_adaptive_lasso_is_cross_validated_too(X, drift, error):
     plain, adaptive = (OULassoCV(dt=0.1, adaptive=a).fit(X) for a in (False, True))
     assert np.count_nonzero(adaptive.drift_) < np.count_nonzero(plain.drift_)
     assert error(adaptive.drift_, drift) < 0.1
+
+
+def test_threads_share_the_folds_without_changing_them():
+    X = OUSimulator(np.eye(70), dt=0.1, random_state=0).sample(4000)
+    one, two = (OULassoCV(alphas=5, dt=0.1, n_jobs=n).fit(X) for n in (1, 2))
+    assert_allclose(one.cv_scores_, two.cv_scores_, rtol=1e-9)
