@@ -22,6 +22,8 @@ def to_floats(X: Any) -> NDArray[Any]:
         return _from_pandas(X)
     if nw.dependencies.is_into_dataframe(X):
         return _from_frame(nw.from_native(X, eager_only=True))
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise ValueError("X is a LazyFrame. Pass X.collect().")
     if issparse(X):
         check_array(X)  # scikit-learn words the refusal
     if isinstance(X, list | tuple) and X and isinstance(X[0], np.ma.MaskedArray):

@@ -1,4 +1,4 @@
-"""Jumps that the next row undoes, as a faulty reading would."""
+"""Jumps that the next new value undoes, as a faulty reading would."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -9,6 +9,8 @@ from ouslope._moments._chunks import Chunk
 from ouslope._moments._moments import Table
 from ouslope._moments._sample import Sample
 from ouslope._typing import BoolArray, IndexArray
+
+_MAX_REPEATS = 50  # of a value that stands for a missing one
 
 
 class Spike(NamedTuple):
@@ -31,7 +33,7 @@ class Spikes:
         """Judge them by the series' ``Σ Δx² / Δ`` and by a sample of its transitions.
 
         They must move its rate by 5%, be too large a part of its jumps to be chance,
-        and be undone in a step that a true jump would have outlasted.
+        dwarf its usual moves, and be undone in a step that a jump would have outlasted.
         """
         is_as_long = probe.steps >= self.largest.step / 2
         if self.square < max(0.05 * raw, (raw - filtered) / 2) or is_as_long.sum() < 20:
@@ -39,7 +41,8 @@ class Spikes:
         starts, ends = probe.values[is_as_long].T
         # Steps are smaller than the spread of the states if over half of a state lasts.
         spread = np.quantile(np.abs(starts - np.median(starts)), 0.8)
-        return bool(np.quantile(np.abs(ends - starts), 0.8) < spread)
+        move = np.quantile(np.abs(ends - starts), 0.8)
+        return bool(0 < move < min(spread, self.largest.size / 10))
 
 
 def find_spikes(chunk: Chunk, starts: IndexArray, jumped: BoolArray) -> Table[Spikes]:
@@ -47,8 +50,14 @@ def find_spikes(chunk: Chunk, starts: IndexArray, jumped: BoolArray) -> Table[Sp
     rows, columns = np.divmod(np.flatnonzero(jumped), jumped.shape[1])
     has_next = starts[rows] + 1 < len(chunk.steps)
     rows, columns = starts[rows[has_next]], columns[has_next]
-    values = chunk.rows[rows + np.arange(3)[:, None], columns].astype(np.float64)
-    steps = chunk.steps[rows + np.arange(2)[:, None]]
+    peaks, after = chunk.rows[rows + 1, columns], rows + 2
+    for _ in range(_MAX_REPEATS):
+        repeats = (chunk.rows[after, columns] == peaks) & (after < len(chunk.steps))
+        if not repeats.any():
+            break
+        after += repeats
+    values = chunk.rows[[rows, rows + 1, after], columns].astype(np.float64)
+    steps = chunk.steps[[rows, after - 1],]
     out, back = np.abs(values[1:] - values[0])
     undone = np.flatnonzero((back < 0.2 * out) & (steps[1] > 0))
     squares = np.bincount(columns[undone], (out**2 / steps).sum(axis=0)[undone])

@@ -22,7 +22,7 @@ class Problem:
     target: FloatArray  # B
     duration: float  # T; T times the loss is a negative log-likelihood
     # Where the Kronecker form is only an approximation: the true curvature of each
-    # entry, over the one that it gives. The solvers ignore this.
+    # entry, over the one that it gives. Above one, ``target`` allows for it already.
     excess: FloatArray | float = 1.0
 
     @cached_property

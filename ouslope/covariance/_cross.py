@@ -189,6 +189,9 @@ def _clean(
         slowest = x.projected(left[:, :N_LEADING]).slowest_memory()
         slowest *= y.projected(right[:, :N_LEADING]).slowest_memory()
         after = held_out_covariances(sums, whole, gap_length(slowest**0.5, x.n_rows))
+        # Blocks that lie far apart, as along a trend, can show more than the whole.
+        if (overlap := after @ before) > before @ before:
+            after *= before @ before / overlap
     else:
         variances = _variances(x.projected(left)), _variances(y.projected(right))
         traces = _variances(x).sum(), _variances(y).sum()
@@ -238,10 +241,14 @@ class _Predictor:
 
     @cached_property
     def _coefficients(self) -> FloatArray:
+        first, second = (half.cross for half in self.halves)
+        apart = np.subtract(first.means()[1], second.means()[1])
         coefficients = blended_coefficients(
             [self.halves, self.halves[::-1]],
             self.share,
             redundancy(self.probes) / self.share,
             intercept=True,
+            # The targets have unit variance, but each half gets the other's mean.
+            plain_error=(first.count + second.count) * (1 + 0.75 * apart**2).sum(),
         )
         return coefficients if self.basis is None else self.basis @ coefficients

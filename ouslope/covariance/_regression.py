@@ -100,11 +100,14 @@ def blended_coefficients(
     noise: float,
     *,
     intercept: bool,
+    plain_error: float = np.inf,
 ) -> FloatArray:
     """Return the blend of rules that best predicts one half from the other.
 
     Each split holds the half to train on, then the half to test on.
-    ``noise`` is the variance of one target's error, times the number that err alike.
+    ``noise`` is the variance of one target's error, times the number that err alike. If
+    the squared error of predicting no link is given, ``noise`` belongs to that rule
+    and is cut to the share that the best rule leaves.
     """
     excess = np.zeros(())
     for train, test in splits:
@@ -117,6 +120,7 @@ def blended_coefficients(
         gains = flat @ cross.ravel()
         squares = flat @ (gram @ rules).reshape(flat.shape).T
         excess = excess + squares - gains - gains[:, None]
+    noise *= max(1 + excess.diagonal().min() / plain_error, 1e-6)
     weights = blend_weights(excess, 0, noise)
     if weights[0] == 1:
         return np.zeros_like(cross)

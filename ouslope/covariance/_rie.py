@@ -120,10 +120,12 @@ class RIECovariance(BaseCovariance):
         # Work on the columns times ``factors``; ``unit`` is the variance that 1 means.
         unit = 1.0 if standardize else units.scale.max() ** 2
         factors = np.full(sample.n_features, math.sqrt(sample.dof / sample.n_rows))
+        seen = np.ones(sample.n_features)  # the sample's variances, in those units
         if not standardize:
             factors = units.scale / units.scale.max()
         elif prewhiten:
-            factors /= np.sqrt(_variance_corrections(units.memory, sample.n_rows))
+            seen = 1 / _variance_corrections(units.memory, sample.n_rows)
+            factors *= np.sqrt(seen)
         elif method == "cv" and not is_path:
             sample, whole = even_out(sample, whole or Sums.of_rows(sample.chunks()))
             factors = np.sqrt(sample.dof / whole.xy.diagonal())
@@ -139,10 +141,14 @@ class RIECovariance(BaseCovariance):
         self.eigenvalues_ = unit * after[::-1]
         if standardize:
             # Bring the diagonal back to one. Changing it alone spares the cleaned
-            # entries, as far as the least eigenvalue allows; rescaling does the rest.
-            diagonal = np.maximum(cleaned.diagonal() - 0.4 * after[0], 1)
+            # entries, as far as the least eigenvalue allows.
+            shift = np.clip(1 - cleaned.diagonal(), -0.4 * after[0], after[0])
+            diagonal = cleaned.diagonal() + shift
             np.fill_diagonal(cleaned, diagonal)
-            factors *= np.sqrt(diagonal)
+            # Rescaling would spoil the spreads between series that move as one, so it
+            # goes only as far as the corrected variance or the sample's.
+            goal = np.clip(diagonal, np.minimum(seen, 1), np.maximum(seen, 1))
+            factors *= np.sqrt(diagonal / goal)
         cleaned /= np.outer(factors, factors)
         return cleaned
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
@@ -80,7 +81,7 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
 
 def _as_columns(y: Any, X: Any, n_row_axes: int) -> tuple[Any, bool]:
     """Give a single series its axis, and a frame labelled like ``X`` its order."""
-    labelled = hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y)
+    labelled = is_pandas_dataframe(X) and hasattr(y, "loc") and len(X) == len(y)
     if labelled and X.index.is_unique and X.index.isin(y.index).all():
         y = y.loc[X.index]
     if not hasattr(y, "shape"):

@@ -26,7 +26,8 @@ def debias(summary: Summary, likelihood: Likelihood) -> tuple[FloatArray, FloatA
     gram = _expected_gram(model, half, problem.gram)
     inverse = np.linalg.inv(_noise.repair(gram, gram.diagonal(), 1e-10)).view(float)
     inverse /= np.einsum("jk,kj->j", problem.gram, inverse)
-    drift = sparse + (problem.target - sparse @ problem.gram) @ inverse / problem.excess
+    newton = (problem.target - sparse @ problem.gram) @ inverse
+    drift = sparse + newton / np.minimum(problem.excess, 1)
 
     # Long steps among short ones tell less of the series that decay fast.
     rows = likelihood.noise_at(sparse).diagonal() * (

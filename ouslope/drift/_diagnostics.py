@@ -20,7 +20,7 @@ def diagnose(model: Model) -> dict[str, str]:
         column, spike = next(iter(faults.items()))
         is_faulty = np.isin(np.flatnonzero(model.frame.active), list(faults))
         troubles["spikes"] = (
-            "Values that last for one row distort the drift of "
+            "Short-lived outliers distort the drift of "
             f"{_name(model, is_faulty)}: {model.likelihood.options.names[column]!r} "
             f"leaps from {spike.values[0]:g} to {spike.values[1]:g} and back. If they "
             "are faulty readings or stand for missing ones, replace them by NaN."

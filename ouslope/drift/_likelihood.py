@@ -257,8 +257,7 @@ class Likelihood:
                 mixer.restart()
                 damping /= 2
             last = size
-            move *= damping / np.maximum(problem.excess, 1)
-            mixer.advance(point.reshape(-1), move.ravel())
+            mixer.advance(point.reshape(-1), damping * move.ravel())
 
         solution = solve(
             self.problem(best, precision), solution, tol, max_iter - n_iter

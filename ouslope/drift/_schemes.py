@@ -166,12 +166,7 @@ class Exact(Euler):
     ) -> Problem:
         """Sum the bins' scores, and let one Kronecker product be their Hessian."""
         noise = np.diag(1 / precision) if precision.ndim == 1 else linalg.inv(precision)
-        # ``H E H`` fails over a step in which the modes decay very differently, so
-        # such steps count for little where there are shorter ones.
-        steps = np.array([part.step for part in regression.bins])
-        unlike = drift - np.eye(len(drift)) * drift.diagonal().mean()
-        doubt = 1 + (steps**2 * np.vdot(unlike, unlike) / len(drift) / 2) ** 2
-        weights = doubt.min() / doubt
+        weights = _trust(drift, np.array([part.step for part in regression.bins]))
 
         gram, curvature, score, own = np.zeros((4, *drift.shape))
         information = []
@@ -188,14 +183,33 @@ class Exact(Euler):
             own += share * np.outer(rows.diagonal(), states.diagonal())
             information.append(share * states.trace() * rows.trace())
         curvature = (curvature + curvature.T) / (2 * gram.trace())
+        excess = own / np.outer(curvature.diagonal(), gram.diagonal())
+        score /= np.maximum(excess, 1)  # or the fast series would overshoot
         return Problem(
             curvature,
             (gram + gram.T) / 2,
             drift @ gram + np.linalg.solve(curvature, score),
             # Weights lower the variance of a score more than its curvature.
             regression.duration / float(np.average(weights, weights=information)),
-            own / np.outer(curvature.diagonal(), gram.diagonal()),
+            excess,
         )
+
+
+def _trust(drift: FloatArray, steps: FloatArray) -> FloatArray:
+    """Return a weight for each length of step, the largest being one.
+
+    ``H E H`` fails over a step in which the modes decay very differently. A series far
+    faster than the others is left out of that once it has died out, or it would silence
+    the steps that they need.
+    """
+    rates = np.maximum(drift.diagonal(), 0)
+    haste = np.maximum(rates - 4 * np.quantile(rates, 0.25), 0)
+    alive = np.exp(-np.outer(steps, haste) / 2)
+    shares = alive / alive.sum(axis=1, keepdims=True)
+    couplings = (drift - np.diag(drift.diagonal())) ** 2
+    unlike = (rates - (shares @ rates)[:, None]) ** 2 + alive @ couplings.T
+    doubt = 1 + (steps**2 * (shares * unlike).sum(axis=1) / 2) ** 2
+    return np.asarray(doubt.min() / doubt)
 
 
 def _is_clearly_tame(rates: FloatArray, least: float) -> bool:

@@ -105,3 +105,23 @@ def test_a_pipeline_routes_the_horizon(X):
     with config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(StandardScaler(), OULasso(dt=0.1)).fit(X)
         assert_allclose(pipeline.predict(X, horizon=0), pipeline[0].transform(X))
+
+
+@pytest.mark.parametrize("n_rows", [2, 10])
+def test_a_run_of_codes_for_missing_values_is_named(X, n_rows):
+    X = X + 10
+    X[500 : 500 + n_rows, 1] = -999
+    with pytest.warns(PathWarning, match="1 leaps from .* to -999 and back"):
+        OULasso(dt=0.1).fit(X)
+
+
+@pytest.mark.parametrize("rate", [30, 100, 10_000])
+@pytest.mark.filterwarnings("ignore:The rows show no memory")
+def test_a_fast_series_leaves_the_long_steps_to_the_others(rate):
+    drift, errors = np.diag([1, 1, 1, 1, rate]), np.zeros(2)
+    for seed in range(6):
+        times = np.random.default_rng(seed).exponential(0.2, 3000).cumsum()
+        X = OUSimulator(drift, random_state=seed).sample(3000, times=times)
+        fits = (OULasso().fit(X[:, :d], times=times).drift_ for d in (4, 5))
+        errors += [((fit.diagonal()[:4] - 1) ** 2).sum() for fit in fits]
+    assert errors[1] < 1.5 * errors[0]
