@@ -240,7 +240,8 @@ class Likelihood:
 
         point, solution = start.drift.copy(), start
         mixer, damping = Anderson(point.size, 5), 1.0
-        best, least, last, n_iter = point, np.inf, np.inf, 0
+        best, best_move = point, np.zeros_like(point)
+        least, last, n_iter = np.inf, np.inf, 0
         for _ in range(_MAX_ROUNDS):
             problem = self.problem(point, precision)
             # An early round need be no more exact than the next one is different.
@@ -252,10 +253,10 @@ class Likelihood:
             if n_iter >= max_iter or (size <= 10 * tol and solution.gap <= tol):
                 return replace(solution, gap=max(solution.gap, size**2), n_iter=n_iter)
             if size < least:
-                best, least = point.copy(), size
-            if size > 1.5 * last and size > 1e3 * enough:
+                best, best_move, least = point.copy(), move, size
+            if size > 1.5 * last and size > 1e3 * enough:  # go back, and less far
                 mixer.restart()
-                damping /= 2
+                point, move, size, damping = best.copy(), best_move, least, damping / 2
             last = size
             mixer.advance(point.reshape(-1), damping * move.ravel())
 
