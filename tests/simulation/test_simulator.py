@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, stats
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator, parametrize_with_checks
 
 from ouslope.simulation import (
     CompoundPoisson,
@@ -53,6 +53,13 @@ def rows_are_not_exchangeable(estimator):
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_estimator_checks_with_a_scipy_law():
+    # Its repr holds an address, so it cannot name tests that processes must agree on.
+    simulator = OUSimulator(jumps=LAWS["alone"][0])
+    expected = rows_are_not_exchangeable(simulator)
+    check_estimator(simulator, expected_failed_checks=expected, on_skip=None)
 
 
 @pytest.mark.parametrize("law", LAWS)
