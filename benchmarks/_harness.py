@@ -3,6 +3,7 @@
 import sys
 import time
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 
@@ -22,11 +23,14 @@ def best_times(calls, *, seconds=1.0, n_threads=1):
     return {name: min(times) for name, times in runs.items()}
 
 
-def run(*tables):
-    """Print the tables named on the command line, or all of them."""
+def run(*tables, seed=None):
+    """Print the tables named on the command line, or all of them.
+
+    With a ``seed``, each table is passed a fresh generator.
+    """
     for table in tables:
         if table.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            table()
+            table() if seed is None else table(np.random.default_rng(seed))
 
 
 def print_table(title, header, rows):

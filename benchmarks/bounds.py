@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, stats
 
-from benchmarks._harness import print_table
+from benchmarks._harness import print_table, run
 from ouslope import OUSimulator, bounds
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import CompoundPoisson
@@ -90,10 +90,5 @@ def concentration(rng, n_runs=1000, d=5, dt=0.1, horizons=(25, 100, 400, 1600, 6
     print_table(f"Share of {n_runs} paths with a large deviation", header, rows)
 
 
-def main():
-    for benchmark in crossings, top_eigenvalues, concentration:
-        benchmark(np.random.default_rng(0))
-
-
 if __name__ == "__main__":
-    main()
+    run(crossings, top_eigenvalues, concentration, seed=0)

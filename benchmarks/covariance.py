@@ -4,7 +4,6 @@ Run ``python -m benchmarks.covariance [table ...]``.
 """
 
 import itertools
-import sys
 import warnings
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.covariance import OAS, LedoitWolf
 from threadpoolctl import threadpool_limits
 
 from benchmarks import covariance_cases as cases
-from benchmarks._harness import print_table
+from benchmarks._harness import print_table, run
 from benchmarks.covariance_cases import loss
 from ouslope import RIECovariance, RIECrossCovariance, ThresholdedCovariance
 
@@ -261,10 +260,6 @@ def forecasts(rng):
     print_table("predict: error over the true model's", header, table)
 
 
-TABLES = rows, paths, portfolio, thresholding, cross, forecasts
-
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for table in TABLES:
-            if table.__name__ in sys.argv or len(sys.argv) == 1:
-                table(np.random.default_rng(0))
+        run(rows, paths, portfolio, thresholding, cross, forecasts, seed=0)

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.covariance import OAS, LedoitWolf
 
 from benchmarks import covariance_cases as cases
-from benchmarks._harness import best_times, print_table
+from benchmarks._harness import best_times, print_table, run
 from benchmarks.covariance import denoised, non_linear_shrinkage
 from ouslope import RIECovariance, RIECrossCovariance, ThresholdedCovariance
 
@@ -62,5 +62,4 @@ def inputs(rng):
 
 
 if __name__ == "__main__":
-    fits(np.random.default_rng(0))
-    inputs(np.random.default_rng(0))
+    run(fits, inputs, seed=0)

@@ -1,7 +1,7 @@
 """Checks of parameters, and the guard that keeps a failed fit from leaving traces."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
@@ -109,3 +109,8 @@ def check_square(value: Any, name: str, n_features: int) -> FloatArray:
             f"for each series; got {matrix.shape}."
         )
     return matrix
+
+
+def fitted_names(estimator: Any) -> Sequence[Any]:
+    """Return the names of the estimator's columns, or else their numbers."""
+    return getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))

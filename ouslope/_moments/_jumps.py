@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from ouslope._core._transitions import extract_jumps, gather
 from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
-from ouslope._moments._moments import Moments, Table
+from ouslope._moments._moments import Keyed, Moments, Table
 from ouslope._moments._sample import NO_SAMPLE, Sample
 from ouslope._moments._spikes import Spikes, find_spikes
 from ouslope._typing import FloatArray, IndexArray
@@ -67,7 +67,7 @@ class Jumps:
     n_entries: int = 0
     n_transitions: int = 0
     sample: Sample = NO_SAMPLE
-    spikes: Table[Spikes] = field(default_factory=Table)
+    spikes: Keyed[int, Spikes] = field(default_factory=Keyed)  # by column
 
     def __add__(self, other: Self) -> Self:
         return type(self)(

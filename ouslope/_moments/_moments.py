@@ -100,17 +100,22 @@ class Mergeable(Protocol):
     def __add__(self, other: Self, /) -> Self: ...
 
 
+K = TypeVar("K")
 M = TypeVar("M", bound=Mergeable)
 
 
-class Table(dict[tuple[int, int], M]):
-    """Mergeable sums by group of transitions (for folds) and by bin of step length."""
+class Keyed(dict[K, M]):
+    """Sums that merge key by key."""
 
     def __add__(self, other: Self) -> Self:
         merged = type(self)(self)
         for key, value in other.items():
             merged[key] = merged[key] + value if key in merged else value
         return merged
+
+
+class Table(Keyed[tuple[int, int], M]):
+    """Mergeable sums by group of transitions (for folds) and by bin of step length."""
 
     def by_bin(self, groups: Iterable[int] | None = None) -> dict[int, M]:
         """Merge some groups, by default all but the extra ones."""

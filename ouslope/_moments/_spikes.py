@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ouslope._moments._chunks import Chunk
-from ouslope._moments._moments import Table
+from ouslope._moments._moments import Keyed
 from ouslope._moments._sample import Sample
 from ouslope._typing import BoolArray, IndexArray
 
@@ -15,7 +15,8 @@ _MAX_REPEATS = 50  # of a value that stands for a missing one
 
 class Spike(NamedTuple):
     size: float
-    values: tuple[float, ...]  # before, at and after it
+    before: float
+    peak: float
     step: float  # in which it is undone
 
 
@@ -45,8 +46,10 @@ class Spikes:
         return bool(0 < move < min(spread, self.largest.size / 10))
 
 
-def find_spikes(chunk: Chunk, starts: IndexArray, jumped: BoolArray) -> Table[Spikes]:
-    """Return the spikes among the entries that jumped, by ``(0, column)``."""
+def find_spikes(
+    chunk: Chunk, starts: IndexArray, jumped: BoolArray
+) -> Keyed[int, Spikes]:
+    """Return the spikes among the entries that jumped, by column."""
     rows, columns = np.divmod(np.flatnonzero(jumped), jumped.shape[1])
     has_next = starts[rows] + 1 < len(chunk.steps)
     rows, columns = starts[rows[has_next]], columns[has_next]
@@ -63,7 +66,7 @@ def find_spikes(chunk: Chunk, starts: IndexArray, jumped: BoolArray) -> Table[Sp
     squares = np.bincount(columns[undone], (out**2 / steps).sum(axis=0)[undone])
     undone = undone[np.argsort(-out[undone])]
     largest = undone[np.unique(columns[undone], return_index=True)[1]]
-    return Table(
-        ((0, j), Spikes(squares[j], Spike(out[k], tuple(values[:, k]), steps[1, k])))
+    return Keyed(
+        (j, Spikes(squares[j], Spike(out[k], values[0, k], values[1, k], steps[1, k])))
         for k, j in zip(largest, columns[largest].tolist(), strict=True)
     )

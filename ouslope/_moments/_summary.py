@@ -41,7 +41,7 @@ class Summary:
             )
             for table in (self.raw, self.filtered)
         )
-        for (_, j), spikes in sorted(self.jumps.spikes.items()):
+        for j, spikes in sorted(self.jumps.spikes.items()):
             probe = replace(self.probe, values=self.probe.values[..., j])
             if spikes.are_faults(raw[j], filtered[j], probe):
                 yield j, spikes.largest

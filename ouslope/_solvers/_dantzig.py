@@ -58,11 +58,14 @@ def _solve_rows(
     cost, size = bounds[active], blocks.shape[0]
     # The variables are the positive part, the negative part and the score.
     matrix: Any = sparse.hstack([blocks, -blocks, sparse.eye_array(size)])
+    limits: Any = np.column_stack(
+        [np.r_[np.zeros(2 * size), -cost], np.r_[np.full(2 * size, np.inf), cost]]
+    )
     programme = optimize.linprog(
         np.concatenate([cost, cost, np.zeros(size)]),
         A_eq=matrix,
         b_eq=target[active],
-        bounds=[(0, None)] * (2 * size) + [(-bound, bound) for bound in cost.tolist()],
+        bounds=limits,
         method="highs-ds",
         options={"presolve": False},
     )

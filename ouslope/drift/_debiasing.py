@@ -29,10 +29,12 @@ def debias(summary: Summary, likelihood: Likelihood) -> tuple[FloatArray, FloatA
     newton = (problem.target - sparse @ problem.gram) @ inverse
     drift = sparse + newton / np.minimum(problem.excess, 1)
 
-    # Long steps among short ones tell less of the series that decay fast.
-    rows = likelihood.noise_at(sparse).diagonal() * (
-        _noise.variances(problem.precision) / _noise.variances(likelihood.precision)
-    )
+    rows = likelihood.noise_at(sparse).diagonal()
+    if problem.precision is not likelihood.precision:
+        # Long steps among short ones tell less of the series that decay fast.
+        rows = rows * (
+            _noise.variances(problem.precision) / _noise.variances(likelihood.precision)
+        )
     columns = np.abs(np.einsum("kj,kj->j", inverse, problem.gram @ inverse))
     variance = np.outer(rows, columns) * _inflation(model, half, inverse)
     std_error = np.sqrt(variance / problem.excess / problem.duration)

@@ -22,7 +22,7 @@ def diagnose(model: Model) -> dict[str, str]:
         troubles["spikes"] = (
             "Short-lived outliers distort the drift of "
             f"{_name(model, is_faulty)}: {model.likelihood.options.names[column]!r} "
-            f"leaps from {spike.values[0]:g} to {spike.values[1]:g} and back. If they "
+            f"leaps from {spike.before:g} to {spike.peak:g} and back. If they "
             "are faulty readings or stand for missing ones, replace them by NaN."
         )
 

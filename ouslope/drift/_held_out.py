@@ -25,7 +25,7 @@ def held_out_scores(
     known, step = likelihood.options.known_noise, likelihood.regression.step
     if known is None:
         noise = likelihood.residual_covariance(likelihood.start, pilot)
-        noise = _noise.shrink(noise, likelihood.shrinkage(noise))
+        noise = likelihood.shrink(noise)
     else:
         noise = likelihood.frame.standard_covariance(known)
         noise = scheme.law(pilot, noise, step, step) / step

@@ -181,14 +181,14 @@ class Likelihood:
             return np.asarray(
                 self.frame.standard_covariance(known) * np.outer(gain, gain)
             )
-        noise = self._midpoint_noise(drift)
-        noise = _noise.shrink(noise, self.shrinkage(noise))
+        noise = self.shrink(self._midpoint_noise(drift))
         return _noise.repair(noise, noise.diagonal(), 1e-8)
 
-    def shrinkage(self, noise: FloatArray) -> float:
+    def shrink(self, noise: FloatArray) -> FloatArray:
+        """Shrink the correlations as far as the rows or the options ask."""
         if self.options.diagonal_noise:
-            return 1.0
-        return _noise.shrinkage(noise, self.regression.count)
+            return _noise.shrink(noise, 1.0)
+        return _noise.shrink(noise, _noise.shrinkage(noise, self.regression.count))
 
     @cached_property
     def precision(self) -> FloatArray:

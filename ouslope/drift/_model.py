@@ -104,7 +104,7 @@ class Model:
             return self.frame.standard_covariance(known)
         # At coarse steps, sampling error can leave no valid noise with these residuals.
         noise = _noise.repair(self._implied_noise, self._residual.diagonal(), 1e-10)
-        return _noise.shrink(noise, self.likelihood.shrinkage(noise))
+        return self.likelihood.shrink(noise)
 
     @cached_property
     def jump_noise(self) -> FloatArray:
@@ -141,7 +141,7 @@ class Model:
             and not _noise.is_positive_definite(self._implied_noise)
         ):  # the nearest valid noise may be far larger than the residuals
             residual = self._total_residual if with_jumps else self._residual
-            return step * _noise.shrink(residual, self.likelihood.shrinkage(residual))
+            return step * self.likelihood.shrink(residual)
         noise = self.total_noise if with_jumps else self.noise
         return self.scheme.law(self.drift, noise, step, self.step)
 

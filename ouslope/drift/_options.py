@@ -11,7 +11,13 @@ from joblib import effective_n_jobs
 
 from ouslope._threads import available_threads, blas_threads
 from ouslope._typing import BoolArray, FloatArray
-from ouslope._validation import check_flag, check_number, check_option, check_square
+from ouslope._validation import (
+    check_flag,
+    check_number,
+    check_option,
+    check_square,
+    fitted_names,
+)
 from ouslope.drift._noise import is_positive_definite
 from ouslope.drift._schemes import Euler, Exact
 
@@ -53,7 +59,7 @@ class Options:
             check_flag(estimator.fit_intercept, "fit_intercept"),
             _check_support(estimator.support, d),
             check_n_jobs(estimator.n_jobs),
-            getattr(estimator, "feature_names_in_", range(d)),
+            fitted_names(estimator),
         )
 
     def algebra(self) -> AbstractContextManager[object]:

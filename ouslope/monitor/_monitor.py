@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from ouslope._input import Paths, read_paths
 from ouslope._typing import FloatArray, IndexArray
-from ouslope._validation import all_or_nothing, check_number
+from ouslope._validation import all_or_nothing, check_number, fitted_names
 from ouslope.monitor._design import Design
 from ouslope.monitor._evidence import Evidence
 from ouslope.monitor._forecaster import BLOCK_SIZE, Forecaster
@@ -189,7 +189,7 @@ class DriftMonitor(BaseEstimator):
         return self._evidence.log_total()
 
     def _raise_alarm(self, time: float) -> None:
-        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        names = fitted_names(self)
         source, target = self._design.columns[list(self._evidence.richest())]
         self.alarm_, self.alarm_time_ = True, time
         self.edge_ = names[source], names[target]

@@ -15,9 +15,9 @@ from ouslope.plot._canvas import get_axes, size_in_points
 from ouslope.plot._inputs import (
     check_drift,
     check_names,
-    fitted_names,
     off_diagonal,
     read_drift,
+    read_names,
 )
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class DriftDisplay:
             The display, drawn.
         """
         drift = read_drift(estimator, fdr)
-        names = fitted_names(estimator) if feature_names is None else feature_names
+        names = read_names(estimator, feature_names)
         return cls(drift, feature_names=names).plot(ax, **kwargs)
 
     def plot(

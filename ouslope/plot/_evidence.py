@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouslope._validation import check_number
+from ouslope._validation import check_number, fitted_names
 from ouslope.plot._canvas import BLUE, GREY, RED, get_axes
-from ouslope.plot._inputs import check_estimator, check_names, fitted_names
+from ouslope.plot._inputs import check_estimator, check_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,7 +101,7 @@ class EvidenceDisplay:
         check_estimator(estimator, "log_evidence_", "a DriftMonitor")
         edge = estimator.edge_
         if feature_names is not None:
-            names, seen = list(feature_names), fitted_names(estimator)
+            names, seen = list(feature_names), list(fitted_names(estimator))
             check_names(names, len(seen))
             edge = edge and tuple(names[seen.index(end)] for end in edge)
         return cls(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ouslope._validation import check_count, check_numbers
 from ouslope.plot._canvas import BLUE, get_axes
 from ouslope.plot._history import read_history
-from ouslope.plot._inputs import check_estimator, check_names, fitted_names
+from ouslope.plot._inputs import check_estimator, check_names, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,7 +122,7 @@ class ForecastDisplay:
         if not bands:
             mean = estimator.forecast(X, n_steps)[0]
         history, times = read_history(estimator, X, n_history, n_steps)
-        names = fitted_names(estimator) if feature_names is None else feature_names
+        names = read_names(estimator, feature_names)
         display = cls(history, mean, bands, times=times, feature_names=names)
         return display.plot(ax, features=features)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ouslope._typing import FloatArray
-from ouslope._validation import check_numbers
+from ouslope._validation import check_numbers, fitted_names
 
 
 def check_estimator(estimator: Any, attribute: str, kind: str) -> None:
@@ -21,10 +21,9 @@ def check_estimator(estimator: Any, attribute: str, kind: str) -> None:
         )
 
 
-def fitted_names(estimator: Any) -> list[Any]:
-    """Return the names of the estimator's columns, or else their numbers."""
-    numbers = range(estimator.n_features_in_)
-    return list(getattr(estimator, "feature_names_in_", numbers))
+def read_names(estimator: Any, given: Iterable[Any] | None) -> Iterable[Any]:
+    """Return the names ``given``, or else those that the estimator saw."""
+    return list(fitted_names(estimator)) if given is None else given
 
 
 def check_names(names: Iterable[Any] | None, n_features: int) -> list[str]:

@@ -14,8 +14,8 @@ from ouslope.plot._canvas import BLUE, get_axes
 from ouslope.plot._inputs import (
     check_estimator,
     check_names,
-    fitted_names,
     off_diagonal,
+    read_names,
 )
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ class RegularizationPathDisplay:
             alphas = getattr(estimator, "alphas_", 30)
             cv_scores = getattr(estimator, "cv_scores_", None)
         grid, drifts = estimator.regularization_path(X, alphas=alphas, times=times)
-        names = fitted_names(estimator) if feature_names is None else feature_names
+        names = read_names(estimator, feature_names)
         return cls(
             grid,
             drifts,

@@ -29,6 +29,11 @@ def make_penalty(rng, d, slope):
     return Penalty(factors, np.linspace(2, 1, size) if slope else None)
 
 
+def make_case(seed, d, condition, full, slope):
+    rng = np.random.default_rng(seed)
+    return make_problem(rng, d, condition, full), make_penalty(rng, d, slope)
+
+
 def objective(problem, penalty, alpha, drift):
     sizes = np.sort(np.abs(problem.scales * drift)[penalty.penalised])[::-1]
     weights = np.ones(len(sizes)) if penalty.weights is None else penalty.weights
@@ -49,11 +54,7 @@ cases = given(
 def test_the_solution_is_a_fixed_point_of_the_prox(
     seed, d, condition, full, slope, alpha
 ):
-    rng = np.random.default_rng(seed)
-    problem, penalty = (
-        make_problem(rng, d, condition, full),
-        make_penalty(rng, d, slope),
-    )
+    problem, penalty = make_case(seed, d, condition, full, slope)
     fit = Solver(problem, penalty).solve(alpha, Solution(np.zeros((d, d))), 1e-11, 1000)
     assert fit.gap <= 1e-11
 
@@ -69,11 +70,7 @@ def test_the_solution_is_a_fixed_point_of_the_prox(
 def test_the_gap_bounds_the_excess_of_the_objective(
     seed, d, condition, full, slope, alpha
 ):
-    rng = np.random.default_rng(seed)
-    problem, penalty = (
-        make_problem(rng, d, condition, full),
-        make_penalty(rng, d, slope),
-    )
+    problem, penalty = make_case(seed, d, condition, full, slope)
     solver, start = Solver(problem, penalty), Solution(np.zeros((d, d)))
     rough, exact = (solver.solve(alpha, start, tol, 1000) for tol in (1e-2, 1e-11))
     linear = problem.weigh(problem.target)
@@ -84,8 +81,7 @@ def test_the_gap_bounds_the_excess_of_the_objective(
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_an_interrupt_stops_a_long_solve_within_a_second():
-    rng = np.random.default_rng(0)
-    solver = Solver(make_problem(rng, 400, 1e8, True), make_penalty(rng, 400, True))
+    solver = Solver(*make_case(0, 400, 1e8, full=True, slope=True))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.process_time()
     signal.setitimer(signal.ITIMER_REAL, 0.3)
