@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 SOURCES := ouslope setup.py pyproject.toml README.rst LICENSE
 KERNELS := $(wildcard ouslope/_core/*.pyx ouslope/_core/*.pxd)
 
-.PHONY: demo test lint doc bench asan lowest dist clean
+.PHONY: demo test lint doc bench asan lowest newest dist clean
 
 demo: $(VENV)/.built
 	$(BIN)/python -m examples.demo
@@ -43,6 +43,17 @@ lowest: $(VENV)/.release
 	$(BIN)/uv pip install --python $(VENV)-lowest --resolution lowest-direct \
 	--editable . --group test
 	$(VENV)-lowest/bin/pytest -n 2
+
+# The newest Python for which all the tests' dependencies have wheels. Set NEWEST to
+# an interpreter of your own to do without micromamba.
+NEWEST ?= $(VENV)-python/bin/python
+newest: $(VENV)/.release | $(NEWEST)
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST) $(VENV)-newest
+	$(BIN)/uv pip install --quiet --python $(VENV)-newest --upgrade --editable . --group test
+	$(VENV)-newest/bin/pytest -n 2
+
+$(VENV)-python/bin/python:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(VENV)-python -c conda-forge python=3.14
 
 # The wheel is built from the sdist, so that this tries both.
 dist: $(VENV)/.release

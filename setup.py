@@ -13,6 +13,8 @@ setup(
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,
+            # The kernels share no mutable state: each call brings its own arrays.
+            "freethreading_compatible": True,
         },
     )
 )

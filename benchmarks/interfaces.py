@@ -76,7 +76,7 @@ def methods_of(simulator, X):
     monitor = ouslope.DriftMonitor(dt=DT).fit(X)
 
     def first(method):  # the debiased drift is kept, and shared with the other method
-        model._model.debiased = None
+        vars(model._fit).pop("debiased", None)
         method()
 
     return {

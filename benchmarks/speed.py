@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import lasso_path
 
 from benchmarks import _peers
@@ -14,7 +13,7 @@ from benchmarks._harness import best_times, print_table, run
 from benchmarks._peers import Task, loosest
 from ouslope import OULasso, OULassoCV, OUSlope, prox_sorted_l1
 from ouslope._input import read_paths
-from ouslope._moments import Source, summarize
+from ouslope._moments import WHOLE, Bins, Chunk, Source
 
 SIZES = [(20, 4_000), (100, 10_000), (300, 20_000)]
 DT = CASES["plain"].dt
@@ -73,7 +72,8 @@ def moments():
     rows = []
     for d, n in [(5, 4_000_000), *SIZES]:
         X = CASES["plain"].draw(d, 1, n * DT)[1]
-        ours = partial(summarize, Source(read_paths(BaseEstimator(), X, reset=True)))
+        measure = partial(Chunk.measure, groups=WHOLE, bins=Bins(1.0))
+        ours = partial(Source(read_paths(X)).reduce, measure, "moments")
         rows.append(["plain", d, *compare(X, ours, [partial(centred, X)])])
     report("Moments", ["NumPy"], rows)
 

@@ -17,11 +17,10 @@ _task: ContextVar[tuple[Any, Any] | None] = ContextVar("task", default=None)
 
 
 @contextmanager
-def reporting(estimator: Any, name: str, X: Any, times: Any) -> Iterator[None]:
+def reporting(estimator: Any, name: str, X: Any) -> Iterator[None]:
     """Report a call, decorated by ``with_callbacks``, to the estimator's callbacks."""
     context = estimator._init_callback_context(task_name=name, max_subtasks=None)
-    data = {"X": X, "metadata": None if times is None else {"times": times}}
-    context.call_on_fit_task_begin(estimator=estimator, **data)
+    context.call_on_fit_task_begin(estimator=estimator, X=X)
     token = _task.set((estimator, context))
     try:
         yield
@@ -29,7 +28,7 @@ def reporting(estimator: Any, name: str, X: Any, times: Any) -> Iterator[None]:
         _task.reset(token)
     fitted: dict[str, Any] | None = {} if name == "fit" else None
     context.call_on_fit_task_end(
-        estimator=estimator, reconstruction_attributes=fitted, **data
+        estimator=estimator, reconstruction_attributes=fitted, X=X
     )
 
 

@@ -6,6 +6,8 @@ from functools import cache
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
 
+BLAS_SERIES = 400  # smaller products end before BLAS's own threads have paid off
+
 
 @cache
 def _controller() -> ThreadpoolController:
@@ -29,3 +31,8 @@ def blas_threads(n_threads: int) -> AbstractContextManager[object]:
     if any(blas.num_threads != n_threads for blas in _controller().lib_controllers):
         limiter = _controller().limit(limits=n_threads)
     return limiter
+
+
+def algebra(n_series: int, n_threads: int) -> AbstractContextManager[object]:
+    """Give BLAS the threads, if the matrices are large enough to gain by them."""
+    return blas_threads(n_threads if n_series > BLAS_SERIES else 1)

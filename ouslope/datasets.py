@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from sklearn.utils import Bunch
 
-from ouslope._process import decay_rates
+from ouslope._process._law import decay_rates
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import check_count
 from ouslope.simulation import CompoundPoisson, OUSimulator

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, linalg
 
-from ouslope._process import (
+from ouslope._process._law import (
     decay_rates,
     noise_from_step,
     stationary_covariance,

@@ -1,7 +1,7 @@
 """Turn every accepted input into rows and the model time between them."""
 
+from ouslope._input._clock import Clock
 from ouslope._input._paths import Paths, Tail
 from ouslope._input._reader import read_paths
+from ouslope._input._stack import stack_paths
 from ouslope._input._transitions import transitions
-
-__all__ = ["Paths", "Tail", "read_paths", "transitions"]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ouslope._input._stamps import DAY, Stamps
+from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 _MONTH = 365.25 / 12 * DAY
@@ -20,6 +21,7 @@ _JITTER = 1e-3
 _FRIDAY = 4
 
 
+@stored("calendar")
 @dataclass(frozen=True)
 class Calendar:
     """The usual gap between rows."""

@@ -2,17 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ouslope._input._clock import Clock
 from ouslope._input._stack import Stack
+from ouslope._state import stored
 from ouslope.exceptions import PathWarning
 
 # Before this many pairs, one holiday can be a fifth of a stream.
 _MIN_STREAM_PAIRS = 50
 
 
+@stored("tally")
 @dataclass(frozen=True)
 class Tally:
     """What became of the pairs of consecutive rows of a path or a stream."""
@@ -40,12 +42,12 @@ class Tally:
 
 
 def require_transitions(
-    tally: Tally, stack: Stack, step: Any, *, at_least: int
+    tally: Tally, clock: Clock, stack: Stack | None, *, at_least: int
 ) -> None:
     """Refuse an input with too few transitions."""
     if tally.n_kept >= at_least:
         return
-    if tally.n_pairs < at_least:
+    if stack and tally.n_pairs < at_least:
         n_paths = len(stack.bounds) - 1
         raise ValueError(
             f"X has {len(stack.rows)} sample(s) in {n_paths} path(s), which is too "
@@ -55,25 +57,27 @@ def require_transitions(
     found = "only one" if tally.n_kept else "no"
     raise ValueError(
         f"X has {found} complete transition, and at least {at_least} must remain. "
-        + _explain(tally, stack, step)
+        + _explain(tally, clock, stack)
     )
 
 
-def warn_of_losses(tally: Tally, stack: Stack, step: Any, *, streaming: bool) -> Tally:
+def warn_of_losses(
+    tally: Tally, clock: Clock, stack: Stack | None, *, streaming: bool = False
+) -> Tally:
     """Warn, once for a stream, if over a fifth of the transitions are lost."""
     too_early = streaming and tally.n_pairs < _MIN_STREAM_PAIRS
     if tally.warned or too_early or 5 * tally.n_lost <= tally.n_pairs:
         return tally
     warnings.warn(
         f"Only {tally.n_kept} of {tally.n_pairs} transitions can be used. "
-        + _explain(tally, stack, step),
+        + _explain(tally, clock, stack),
         PathWarning,
-        stacklevel=3,
+        stacklevel=4,
     )
     return tally + Tally(warned=True)
 
 
-def _explain(tally: Tally, stack: Stack, step: Any) -> str:
+def _explain(tally: Tally, clock: Clock, stack: Stack | None) -> str:
     causes = []
     if tally.n_incomplete:
         causes.append(
@@ -83,13 +87,15 @@ def _explain(tally: Tally, stack: Stack, step: Any) -> str:
     if tally.n_across_gaps:
         causes.append(
             f"{tally.n_across_gaps} span gaps in the index other than the usual "
-            f"spacing ({step}). Resample X, or set time_unit to that spacing to count "
-            "each gap at its length."
+            f"spacing ({clock.spacing}). Resample X, or set time_unit to that spacing "
+            "to count each gap at its length."
         )
     return " ".join(causes)
 
 
-def _blame(stack: Stack, n_shown: int = 5) -> str:
+def _blame(stack: Stack | None, n_shown: int = 5) -> str:
+    if stack is None:  # the rows are not at hand
+        return ""
     counts, names = stack.count_missing(), stack.name_columns()
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     listed = [

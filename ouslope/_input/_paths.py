@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouslope._input._clock import Clock
 from ouslope._input._losses import Tally
 from ouslope._input._stamps import Order, Stamps
+from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 
+@stored("tail")
 @dataclass(frozen=True)
 class Tail:
     """Where a path ended, so that a later piece can continue it.
@@ -58,34 +61,49 @@ class Paths:
         Aligned, native float32 or float64 of any strides, a view of the input where
         possible. It may hold NaN, but no infinity. The rows of a tail come first.
     steps : ndarray of shape (n_rows - 1,)
-        Model time from each row to the next; NaN where they form no transition.
-        Like ``complete``, it may be a read-only view of one value.
+        Model time from each row to the next; NaN between paths and across a gap. Like
+        the other arrays, it may be a read-only view of one value.
+    step : float or None
+        The length that all steps share, if they do.
     complete : ndarray of shape (n_rows,)
         Whether each row is free of NaN.
+    transitions : ndarray of shape (n_rows - 1,)
+        The ``steps`` between complete rows, and NaN for the others.
     n_transitions : int
-        The number of ``steps`` that are not NaN.
-    step : float or None
-        The length that all transitions share, if they do.
-    timed : bool
-        Whether the lengths came from ``times``.
+        The number of those.
     bounds : ndarray of shape (n_paths + 1,)
         The first row of each path, then ``n_rows``.
+    clock : Clock
+        How the rows were timed.
+    tail : Tail
+        What the next piece of the last path needs to continue it.
     """
 
     rows: NDArray[Any]
     steps: FloatArray
-    complete: BoolArray
-    n_transitions: int
     step: float | None
-    timed: bool
+    complete: BoolArray
+    transitions: FloatArray
+    n_transitions: int
     bounds: IndexArray
-    _tail: Tail
+    clock: Clock
+    tail: Tail
     _layout: Layout
-
-    def tail(self) -> Tail:
-        """Return what the next piece of the last path needs to continue it."""
-        return self._tail
 
     def restore(self, values: NDArray[Any]) -> NDArray[Any] | list[NDArray[Any]]:
         """Put one result for each of ``rows`` in the input's shape and row order."""
         return self._layout.restore(values)
+
+    def last_state(self) -> FloatArray:
+        """Return the latest row of the one path, to forecast from."""
+        if len(self.bounds) > 2:
+            raise ValueError(
+                f"forecast continues one path, but X has {len(self.bounds) - 1}. "
+                "Pass them one at a time."
+            )
+        if not self.complete[-1]:
+            raise ValueError(
+                "The latest row of X has a NaN, so there is no state to forecast from. "
+                "Fill it in, or pass X up to its last complete row."
+            )
+        return np.asarray(self.rows[-1], dtype=np.float64)

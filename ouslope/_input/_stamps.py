@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouslope._input._stack import Stack
+from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 DAY = 86_400.0
@@ -17,6 +18,7 @@ Kind: TypeAlias = Literal["times=", "dates", "dates with a time zone", "duration
 Order: TypeAlias = IndexArray | slice | None
 
 
+@stored("stamps")
 @dataclass(frozen=True)
 class Stamps:
     """One number, date or duration for each row."""

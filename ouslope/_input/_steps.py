@@ -1,57 +1,46 @@
-"""Work out the model time from each row to the next."""
+"""Work out the model time from each row to the next, whatever the rows hold."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._input._losses import Tally
 from ouslope._input._stamps import Stamps
-from ouslope._input._track import Track
-from ouslope._typing import BoolArray, FloatArray
+from ouslope._typing import BoolArray, FloatArray, IndexArray
 
-# The steps, the length that they share if they do, and their tally.
-Steps: TypeAlias = tuple[FloatArray, float | None, Tally]
+# The steps, NaN where two rows are not joined, and the length that they share, if any.
+Steps: TypeAlias = tuple[FloatArray, float | None]
 
 
-def even_steps(track: Track, dt: float, is_step: BoolArray | None = None) -> Steps:
+def even_steps(bounds: IndexArray, dt: float, is_step: BoolArray | None) -> Steps:
     """Return steps of ``dt``, except where ``is_step`` shows a gap."""
-    n_steps = len(track.rows) - 1
-    if is_step is None and track.complete is None and len(track.bounds) == 2:
-        return np.broadcast_to(dt, n_steps), dt, Tally(n_steps)
-    kept, tally = _find_transitions(track, is_step)
-    return _where(kept, dt), dt, tally
+    if len(bounds) == 2 and (is_step is None or is_step.all()):
+        return np.broadcast_to(dt, bounds[-1] - 1), dt
+    steps = np.full(bounds[-1] - 1, dt)
+    steps[bounds[1:-1] - 1] = np.nan
+    return steps if is_step is None else np.where(is_step, steps, np.nan), dt
 
 
-def uneven_steps(track: Track, stamps: Stamps, unit: float) -> Steps:
+def uneven_steps(bounds: IndexArray, stamps: Stamps, unit: float) -> Steps:
     """Return every gap at its length in ``unit``."""
     with np.errstate(over="ignore"):
-        lengths = stamps.gaps(track.bounds) / unit
+        lengths = stamps.gaps(bounds) / unit
     if np.isinf(lengths).any():
         raise ValueError("The gaps between times overflow. Use a larger unit of time.")
-    kept, tally = _find_transitions(track, None)
-    step = _shared_length(lengths[kept], stamps.values)
-    return _where(kept, lengths if step is None else step), step, tally
+    step = _shared_length(lengths[~np.isnan(lengths)], stamps.values)
+    return (lengths, None) if step is None else even_steps(bounds, step, None)
 
 
-def _find_transitions(
-    track: Track, is_step: BoolArray | None
-) -> tuple[BoolArray, Tally]:
-    kept = np.ones(len(track.rows) - 1, dtype=bool) if is_step is None else is_step
-    kept[track.bounds[1:-1] - 1] = False
-    n_pairs = len(track.rows) - (len(track.bounds) - 1)
-    n_spaced = int(np.count_nonzero(kept))
-    if track.complete is not None:
-        kept &= track.complete[1:]
-        kept &= track.complete[:-1]
-    n_kept = int(np.count_nonzero(kept))
-    return kept, Tally(n_kept, n_pairs - n_spaced, n_spaced - n_kept)
+def between_complete(steps: FloatArray, complete: BoolArray | None) -> FloatArray:
+    """Return the steps, with NaN for those that touch an incomplete row."""
+    if complete is None:
+        return steps
+    return np.where(complete[1:] & complete[:-1], steps, np.nan)
 
 
-def _where(kept: BoolArray, lengths: float | FloatArray) -> FloatArray:
-    if kept.all():
-        return np.broadcast_to(lengths, len(kept))
-    return np.where(kept, lengths, np.nan)
+def count_steps(steps: FloatArray) -> int:
+    """Return the number that are not NaN, without expanding a broadcast value."""
+    return len(steps) if steps.strides == (0,) else int(np.count_nonzero(steps > 0))
 
 
 def _shared_length(lengths: FloatArray, times: NDArray[Any]) -> float | None:

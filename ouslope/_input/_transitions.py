@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
 from ouslope._input._reader import read_paths
 
@@ -41,6 +40,6 @@ def transitions(X: Any) -> NDArray[np.floating[Any]]:
            [1., 2.],
            [7., 8.]])
     """
-    paths = read_paths(BaseEstimator(), X, reset=True)
-    starts = np.flatnonzero(~np.isnan(paths.steps))
+    paths = read_paths(X)
+    starts = np.flatnonzero(~np.isnan(paths.transitions))
     return np.asarray(paths.rows[starts[:, None] + np.arange(2)])

@@ -3,22 +3,6 @@
 from ouslope._moments._chunks import WHOLE, Bins, Chunk, Group, Groups
 from ouslope._moments._dask import DaskSource, is_dask_array
 from ouslope._moments._jumps import Forecast
-from ouslope._moments._moments import Moments, Table
+from ouslope._moments._moments import Bin, Moments, Table
 from ouslope._moments._source import Source
-from ouslope._moments._summary import Summary, summarize
-
-__all__ = [
-    "WHOLE",
-    "Bins",
-    "Chunk",
-    "DaskSource",
-    "Forecast",
-    "Group",
-    "Groups",
-    "Moments",
-    "Source",
-    "Summary",
-    "Table",
-    "is_dask_array",
-    "summarize",
-]
+from ouslope._moments._summary import Reading, Summary, filter_jumps, sum_rows

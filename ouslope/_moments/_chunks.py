@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouslope._moments._moments import Moments, Table
+from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
 
 # The rows at which a set of transitions starts, in increasing order.
@@ -17,9 +18,11 @@ Group: TypeAlias = range | IndexArray
 Groups: TypeAlias = Mapping[int, Group | None]
 WHOLE: Groups = {0: None}
 
-_MAX_OCTAVES = 30
+N_RECENT = 100  # rows that a model keeps, to measure the noise of a stream's next few
+_MAX_OCTAVES = 30  # a ratio of 1e9 between steps
 
 
+@stored("bins")
 @dataclass(frozen=True)
 class Bins:
     """Bins of step length on a log scale, numbered from that of ``unit``."""
@@ -34,6 +37,7 @@ class Bins:
         return np.asarray(np.rint(self.per_octave * octaves), dtype=np.intp)
 
 
+@stored("chunk")
 @dataclass(frozen=True)
 class Chunk:
     """Consecutive rows; the last one is also the first of the next chunk."""
@@ -42,6 +46,23 @@ class Chunk:
     steps: FloatArray  # NaN where two rows form no transition
     offset: int  # the number of rows before it
     even: bool
+
+    def cut(self, start: int, stop: int) -> "Chunk":
+        """Return the steps from ``start`` to ``stop``, and their rows."""
+        rows, steps = self.rows[start : stop + 1], self.steps[start:stop]
+        return Chunk(rows, steps, self.offset + start, self.even)
+
+    def last(self, n_rows: int) -> "Chunk":
+        """Return a copy of the last rows."""
+        rows, steps = self.rows[-n_rows:], self.steps[-(n_rows - 1) :]
+        return Chunk(np.array(rows, float), steps.copy(), 0, self.even)
+
+    def then(self, other: "Chunk") -> "Chunk":
+        """Return these rows, followed by the ``other``'s."""
+        rows = np.concatenate([self.rows[:-1], other.rows])
+        steps = np.concatenate([self.steps, other.steps])
+        lengths = steps[steps > 0]
+        return Chunk(rows, steps, self.offset, bool((lengths == lengths[:1]).all()))
 
     def starts(self, group: Group | None = None) -> IndexArray:
         """Return the rows of the chunk that start a transition of the group."""

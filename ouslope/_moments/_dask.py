@@ -1,7 +1,6 @@
 """Paths in a Dask array, read where its chunks are."""
 
 import operator
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
@@ -10,16 +9,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
-from ouslope._input import Tail, read_paths
-from ouslope._moments._chunks import Chunk
+from ouslope._input import Clock, Tail, read_paths
+from ouslope._input._losses import Tally, require_transitions, warn_of_losses
+from ouslope._moments._chunks import N_RECENT, Chunk
 from ouslope._moments._moments import M
 from ouslope._moments._source import Source
+from ouslope._threads import blas_threads
 from ouslope._typing import FloatArray
-from ouslope.exceptions import PathWarning
 
-_FAN_IN = 8
+_FAN_IN = 8  # sums merged by one task; Dask's own reductions take 4 to 16
 
 
 def is_dask_array(X: Any) -> bool:
@@ -29,33 +28,35 @@ def is_dask_array(X: Any) -> bool:
 class DaskSource(Source):
     """The times are worked out here, from the shape; the NaNs by each chunk."""
 
-    def __init__(self, estimator: Any, X: Any, *, reset: bool, **timing: Any) -> None:
+    def __init__(self, X: Any, clock: Clock, times: Any, *, reset: bool) -> None:
         if np.isnan(X.shape).any():
             X = X.copy().compute_chunk_sizes()
-        header = np.broadcast_to(0.0, (*np.minimum(X.shape[:-1], 1), X.shape[-1]))
-        read_paths(estimator, header, reset=reset, need_transitions=False)
         outline = np.broadcast_to(0.0, (*X.shape[:-1], 1))
-        super().__init__(read_paths(BaseEstimator(), outline, reset=True, **timing))
-        if timing["times"] is not None and (np.diff(timing["times"]) < 0).any():
+        super().__init__(read_paths(outline, clock, reset=reset, times=times))
+        if times is not None and (np.diff(times) < 0).any():
             raise ValueError("A Dask array must be in time order: sort it by times.")
         self.n_sure = 0
         self._rows = X.reshape(-1, X.shape[-1]).rechunk({1: -1})
         self._last: NDArray[Any] | None = None
 
     def tail(self) -> Tail:
+        return replace(self.paths.tail, rows=self.last(2).rows[1:])
+
+    def last(self, n_rows: int) -> Chunk:
         assert self._last is not None
-        return replace(self.paths.tail(), rows=self._last)
+        rows, outline = self._last[-n_rows:], super().last(min(n_rows, N_RECENT))
+        steps = read_paths(rows, need_transitions=False).transitions * outline.steps
+        return Chunk(rows.astype(float), steps, 0, outline.even)
 
     def reduce(self, read: Callable[[Chunk], M], name: str) -> M:
         from dask.base import compute
         from dask.delayed import delayed
 
         edges = np.cumsum([0, *self._rows.chunks[0]]).tolist()
+        lazy = self._rows.to_delayed().ravel()
         blocks = [
             (a, b, block)
-            for (a, b), block in zip(
-                pairwise(edges), self._rows.to_delayed().ravel(), strict=True
-            )
+            for (a, b), block in zip(pairwise(edges), lazy, strict=True)
             if b > a
         ]
         heads = [delayed(np.copy)(block[:1]) for *_, block in blocks[1:]]
@@ -73,21 +74,15 @@ class DaskSource(Source):
                 delayed(_merge)(*parts[k : k + _FAN_IN])
                 for k in range(0, len(parts), _FAN_IN)
             ]
-        is_first = self._last is None
+        ends = [x[-N_RECENT:].copy() for _, b, x in blocks if b > edges[-1] - N_RECENT]
         total: M
-        (total, count), self._last = compute(parts[0], blocks[-1][2][-1:].copy())
-        if is_first and 0 < count < 0.8 * self.paths.n_transitions:
-            warnings.warn(
-                f"Only {count} of {self.paths.n_transitions} transitions are used: "
-                "the others touch a row with a NaN. Drop the columns with many gaps.",
-                PathWarning,
-                stacklevel=2,
-            )
-        if not count:
-            raise ValueError(
-                "X has no complete transition: each pair of consecutive rows holds a "
-                "NaN. Drop the columns with many gaps."
-            )
+        with blas_threads(1):
+            (total, count), ends = compute(parts[0], ends)
+        if self._last is None:
+            tally = Tally(count, n_incomplete=self.paths.n_transitions - count)
+            require_transitions(tally, self.paths.clock, None, at_least=1)
+            warn_of_losses(tally, self.paths.clock, None)
+        self._last = np.concatenate(ends)[-N_RECENT:]
         return total
 
 
@@ -102,10 +97,10 @@ def _read_block(
     """Read a block, with the transition to the ``head`` of the next."""
     rows = block if head is None else np.concatenate([block, head])
     try:
-        paths = read_paths(BaseEstimator(), rows, reset=True, need_transitions=False)
+        paths = read_paths(rows, need_transitions=False)
     except ValueError as error:
         raise ValueError(f"Counting from row {offset}: {error}") from None
-    lengths = paths.steps * steps  # ones, and NaN at the holes
+    lengths = paths.transitions * steps  # ones, and NaN at the holes
     count = np.count_nonzero(lengths > 0)
     return read(Chunk(paths.rows, lengths, offset, even)), int(count)
 

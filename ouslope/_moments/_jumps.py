@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -10,8 +10,9 @@ from scipy.special import ndtri
 from ouslope._core._transitions import extract_jumps, gather
 from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
 from ouslope._moments._moments import Keyed, Moments, Table
-from ouslope._moments._sample import NO_SAMPLE, Sample
+from ouslope._moments._reservoir import EMPTY, Reservoir
 from ouslope._moments._spikes import Spikes, find_spikes
+from ouslope._state import Lazy, stored
 from ouslope._typing import FloatArray, IndexArray
 
 # How many of its standard errors the pilot may be off, its shrinkage included.
@@ -60,14 +61,16 @@ class Correction:
         )
 
 
+@stored("jumps")
 @dataclass(frozen=True)
-class Jumps:
+class FoundJumps:
     """How many entries and transitions jumped, and a sample of the latter's jumps."""
 
     n_entries: int = 0
     n_transitions: int = 0
-    sample: Sample = NO_SAMPLE
+    sample: Reservoir = EMPTY
     spikes: Keyed[int, Spikes] = field(default_factory=Keyed)  # by column
+    faults: tuple[int, ...] = ()  # the columns that these seem to distort
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -77,13 +80,57 @@ class Jumps:
             self.spikes + other.spikes,
         )
 
+    def find_faults(
+        self, raw: Table[Moments], filtered: Table[Moments], probe: Reservoir
+    ) -> tuple[int, ...]:
+        """Return the columns that faulty readings seem to distort."""
+        before, after = (
+            np.sum([m.square.diagonal() for (k, _), m in table.items() if k >= 0], 0)
+            for table in (raw, filtered)
+        )
+        return tuple(
+            j
+            for j, spikes in sorted(self.spikes.items())
+            if spikes.are_faults(
+                before[j], after[j], replace(probe, values=probe.values[..., j])
+            )
+        )
+
+
+@stored("volatility")
+@dataclass(frozen=True)
+class Volatility:
+    """The size of the noise ``e``, jumps aside, and how it grows with the states."""
+
+    scale: FloatArray  # robust
+    squares: Lazy[FloatArray]  # <e_i² x_j²>, and <e_i²> <x_j²>
+
+    def blend(self, other: Self, share: float) -> Self:
+        """Move towards ``other`` by ``share``."""
+        squares = (1 - share) * self.squares.get() + share * other.squares.get()
+        scale = (1 - share) * self.scale + share * other.scale
+        return type(self)(scale, Lazy(lambda: squares))
+
+    @property
+    def inflation(self) -> FloatArray:
+        """White's variance of each entry over the classical one, if it is larger."""
+        joint, apart = self.squares.get()
+        return np.asarray(np.maximum(joint / np.where(apart > 0, apart, np.inf), 1))
+
+
+def white_squares(noise: FloatArray, states: FloatArray, limits: FloatArray) -> Any:
+    """Return ``Volatility.squares``, without the noise beyond ``limits``."""
+    noise, states = (noise * (np.abs(noise) <= limits)) ** 2, states**2
+    apart = np.outer(noise.mean(axis=0), states.mean(axis=0))
+    return np.array([noise.T @ states / len(noise), apart])
+
 
 @dataclass(frozen=True)
 class Findings:
     """What the filter finds in some chunks."""
 
     corrections: Table[Correction] = field(default_factory=Table)
-    jumps: Jumps = field(default_factory=Jumps)
+    jumps: FoundJumps = field(default_factory=FoundJumps)
 
     def __add__(self, other: Self) -> Self:
         corrections = self.corrections + other.corrections
@@ -94,24 +141,46 @@ class JumpFilter:
     """Flags residuals beyond ``threshold`` robust standard deviations of a probe's."""
 
     def __init__(
-        self, forecast: Forecast, probe: Chunk, bins: Bins, threshold: float
+        self,
+        forecast: Forecast,
+        sample: Reservoir,
+        bins: Bins,
+        threshold: float,
+        past: Volatility | None = None,
+        share: float = 1.0,
     ) -> None:
-        self.forecast, self.probe, self.bins = forecast, probe, bins
+        """``sample`` stands for a ``share`` of the rows, and ``past`` for the rest."""
+        self.forecast, self.bins = forecast, bins
         self.offsets: dict[int, FloatArray] = {}  # of the velocity, by bin
+        steps = np.full(2 * len(sample) - 1, np.nan)
+        steps[::2] = sample.steps
+        probe = Chunk(sample.values.reshape(2 * len(sample), -1), steps, 0, even=False)
         parts = []
         for (_, key), index in probe.cells(WHOLE, bins):
-            roots, _, increments, residuals = self._read(probe, index, key)
+            roots, states, increments, residuals = self._read(probe, index, key)
             # One-sided jumps shift the mean residual, but hardly the median.
             if len(index) >= min(50, len(probe.rows) / 4):
                 self.offsets[key] = _quantiles(residuals / roots[:, None], 0.5)
                 residuals -= np.outer(roots, self.offsets[key])
+            sizes = np.abs(residuals, out=residuals)
+            sizes /= forecast.spreads[key]
             # A series that is unchanged on most days is measured by the days it moves.
-            residuals[increments == 0] = np.nan
-            parts.append(np.abs(residuals) / forecast.spreads[key])
-        median, upper = _quantiles(np.vstack(parts), np.array([[0.5], [0.8]]))
+            sizes[increments == 0] = np.nan
+            parts.append((states, sizes))
+        states, sizes = (
+            map(np.vstack, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        )
+        median, upper = _quantiles(sizes, np.array([[0.5], [0.8]]))
         # However peaked the noise, at most a fifth of the moves are four scales long.
-        self.cutoffs = threshold * np.maximum(median / ndtri(0.75), upper / 4)
-        self.cutoffs[~(self.cutoffs > 0)] = np.inf
+        scale = np.nan_to_num(np.maximum(median / ndtri(0.75), upper / 4))
+        squares = Lazy(
+            lambda: white_squares(np.nan_to_num(sizes), states, threshold * scale)
+        )
+        self.volatility = Volatility(scale, squares)
+        if past is not None:
+            self.volatility = past.blend(self.volatility, share)
+        scale = self.volatility.scale
+        self.cutoffs = np.where(scale > 0, threshold * scale, np.inf)
 
     def _read(
         self, chunk: Chunk, index: IndexArray, key: int
@@ -131,20 +200,6 @@ class JumpFilter:
         doubts = _DOUBT * forecast.volatility * spread**2
         return self.cutoffs * spread, doubts, forecast.extent
 
-    def noise(self) -> tuple[FloatArray, FloatArray]:
-        """Return the probe's states, and its residuals with the jumps taken out."""
-        parts = []
-        for (_, key), index in self.probe.cells(WHOLE, self.bins):
-            _, states, increments, residuals = self._read(self.probe, index, key)
-            jumps, sums = (
-                residuals.copy(),
-                np.zeros((2, *self.forecast.pulls[key].shape)),
-            )
-            extract_jumps(jumps, *self._limits(key), states, increments, *sums)
-            parts.append((states, (residuals - jumps) / self.forecast.spreads[key]))
-        states, residuals = map(np.vstack, zip(*parts, strict=True))
-        return states, residuals
-
     def reader(self, groups: Groups) -> Callable[[Chunk], Findings]:
         """Return the second reading of a chunk."""
 
@@ -161,7 +216,7 @@ class JumpFilter:
     ) -> Findings:
         d, limits = len(self.cutoffs), self._limits(cell[1])
         total, (cross, square) = np.zeros(d), np.zeros((2, d, d))
-        jumps = Jumps()
+        jumps = FoundJumps()
         size = max(2**17 // d, 1024)
         for first in range(0, len(index), size):
             block = index[first : first + size]
@@ -172,11 +227,11 @@ class JumpFilter:
             hit = np.flatnonzero(counts)
             sizes = residuals[hit] * roots[hit, None]
             total += sizes.sum(axis=0)
-            sample = Sample(chunk.offset + block[hit], roots[hit] ** 2, sizes)
+            sample = Reservoir(chunk.offset + block[hit], roots[hit] ** 2, sizes)
             spikes = find_spikes(chunk, block[hit], sizes != 0)
-            jumps += Jumps(int(counts.sum()), len(hit), sample, spikes)
+            jumps += FoundJumps(int(counts.sum()), len(hit), sample, spikes)
         found = {cell: Correction(total, cross, square)} if jumps.n_entries else {}
-        return Findings(Table(found), jumps if cell[0] >= 0 else Jumps())
+        return Findings(Table(found), jumps if cell[0] >= 0 else FoundJumps())
 
 
 def _quantiles(values: FloatArray, levels: float | FloatArray) -> FloatArray:

@@ -2,15 +2,34 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ouslope._core._transitions import accumulate
+from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
+from ouslope._units import Units
 
 
+class Bin(NamedTuple):
+    """Moments in standard units; the matrices are means weighted by length."""
+
+    count: int  # type: ignore[assignment]
+    duration: float
+    step: float
+    gram: FloatArray  # C = <x x'>
+    target: FloatArray  # B = -<v x'>
+    square: FloatArray  # <v v'>
+
+    def residual_sum(self, pull: FloatArray) -> FloatArray:
+        """Return ``Σ Δ r r'`` for the residuals ``r = v + pull x``."""
+        half = (pull @ self.gram / 2 - self.target) @ pull.T
+        return self.duration * (self.square + half + half.T)
+
+
+@stored("moments")
 @dataclass(frozen=True)
 class Moments:
     """Means and centred sums of the states ``x`` and the velocities ``v = Δx / Δ``.
@@ -66,16 +85,18 @@ class Moments:
             count, duration, step, log_steps, state, velocity, gram, cross, square
         )
 
-    def about(
-        self, state: FloatArray, velocity: FloatArray
-    ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Return the three sums about another centre."""
-        x, v = self.state - state, self.velocity - velocity
-        return (
-            self.gram + np.outer(self.duration * x, x),
-            self.cross + np.outer(self.duration * v, x),
-            self.square + np.outer(self.duration * v, v),
-        )
+    def standardize(
+        self, units: Units, centre: tuple[FloatArray, FloatArray] | None
+    ) -> Bin:
+        """Return the means about a state and a velocity, by default their own."""
+        sums = [self.gram, self.cross, self.square]
+        if centre is not None:
+            x, v = self.state - centre[0], self.velocity - centre[1]
+            for k, (left, right) in enumerate([(x, x), (v, x), (v, v)]):
+                sums[k] = sums[k] + np.outer(self.duration * left, right)
+        factors = np.outer(1 / units.scale / self.duration, 1 / units.scale)
+        gram, cross, square = (units.select(total) * factors for total in sums)
+        return Bin(self.count, self.duration, self.step, gram, -cross, square)
 
     @np.errstate(over="ignore", invalid="ignore")
     def __add__(self, other: Self) -> Self:
@@ -104,6 +125,7 @@ K = TypeVar("K")
 M = TypeVar("M", bound=Mergeable)
 
 
+@stored("keyed")
 class Keyed(dict[K, M]):
     """Sums that merge key by key."""
 
@@ -114,6 +136,7 @@ class Keyed(dict[K, M]):
         return merged
 
 
+@stored("table")
 class Table(Keyed[tuple[int, int], M]):
     """Mergeable sums by group of transitions (for folds) and by bin of step length."""
 

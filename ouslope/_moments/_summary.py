@@ -1,131 +1,131 @@
 """The two readings of the rows, and the summary that they leave."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from ouslope._moments._chunks import WHOLE, Bins, Chunk, Groups
-from ouslope._moments._jumps import Forecast, JumpFilter, Jumps
+from ouslope._moments._chunks import N_RECENT, Bins, Chunk, Groups
+from ouslope._moments._jumps import Forecast, FoundJumps, JumpFilter, Volatility
 from ouslope._moments._moments import Moments, Table
-from ouslope._moments._sample import NO_SAMPLE, SAMPLE_SIZE, Sample, draw
+from ouslope._moments._reservoir import EMPTY, SAMPLE_SIZE, Reservoir, draw
 from ouslope._moments._source import Source
-from ouslope._moments._spikes import Spike
-from ouslope._typing import FloatArray
+from ouslope._state import stored
+
+_SPARE = 1.25  # lots drawn for each one needed, since the number below a share varies
 
 
+@stored("summary")
 @dataclass(frozen=True)
 class Summary:
     """All that the estimators keep of the rows. Its size does not grow with them."""
 
     raw: Table[Moments] = field(default_factory=Table)
     filtered: Table[Moments] = field(default_factory=Table)
-    jumps: Jumps = field(default_factory=Jumps)
-    probe: Sample = NO_SAMPLE  # pairs of rows, which give the filter its scales
+    jumps: FoundJumps = field(default_factory=FoundJumps)
+    volatility: Volatility | None = None
     # The first step anchors the bins, so that they depend neither on the unit of time
     # nor on the pieces in which the rows arrive.
     bins: Bins | None = None
     n_pairs: int = 0
+    recent: Chunk | None = None  # the last rows, or all those of a young stream
 
     @property
     def n_transitions(self) -> int:
         return sum(part.count for (group, _), part in self.raw.items() if group >= 0)
 
-    def faults(self) -> Iterator[tuple[int, Spike]]:
-        """Yield each column that faulty readings seem to distort, and its worst one."""
-        raw, filtered = (
-            np.sum(
-                [m.square.diagonal() for (k, _), m in table.items() if k >= 0], axis=0
-            )
-            for table in (self.raw, self.filtered)
-        )
-        for j, spikes in sorted(self.jumps.spikes.items()):
-            probe = replace(self.probe, values=self.probe.values[..., j])
-            if spikes.are_faults(raw[j], filtered[j], probe):
-                yield j, spikes.largest
+    @property
+    def duration(self) -> float:
+        return sum(part.duration for (group, _), part in self.raw.items() if group >= 0)
 
-    def noise(
-        self, forecast: Forecast, threshold: float
-    ) -> tuple[FloatArray, FloatArray]:
-        """Return a sample of states, and the filtered residuals that followed them."""
-        assert self.bins is not None
-        return JumpFilter(forecast, _as_chunk(self.probe), self.bins, threshold).noise()
+    @property
+    def is_even(self) -> bool:
+        """Whether all the steps had one length."""
+        mean = self.duration / self.n_transitions
+        return all(abs(part.step / mean - 1) < 1e-9 for part in self.raw.values())
+
+    @property
+    def holds_all_rows(self) -> bool:
+        return self.recent is not None and len(self.recent.steps) == self.n_pairs
 
 
 @dataclass(frozen=True)
-class _Reading:
-    raw: Table[Moments]
-    probe: Sample
+class Reading:
+    """The moments of some rows, and a sample of their transitions for the filter."""
+
+    raw: Table[Moments] = field(default_factory=Table)
+    probe: Reservoir = EMPTY
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.raw + other.raw, self.probe + other.probe)
 
 
-def _first_reading(
-    chunk: Chunk, groups: Groups, bins: Bins, share: float, before: int
-) -> _Reading:
+def _read(chunk: Chunk, groups: Groups, bins: Bins, share: float) -> Reading:
     raw = chunk.measure(groups, bins)
     if not share:
-        return _Reading(raw, NO_SAMPLE)
+        return Reading(raw)
     index = chunk.starts()
-    index = index[draw(before + chunk.offset + index, share)]
+    index = index[draw(chunk.offset + index, share)]
     pairs = chunk.rows[index[:, None] + np.arange(2)].astype(np.float64, copy=False)
-    probe = Sample(before + chunk.offset + index, chunk.steps[index], pairs)
-    return _Reading(raw, probe)
+    return Reading(raw, Reservoir(chunk.offset + index, chunk.steps[index], pairs))
 
 
-def _as_chunk(probe: Sample) -> Chunk:
-    steps = np.full(2 * len(probe) - 1, np.nan)
-    steps[::2] = probe.steps
-    return Chunk(probe.values.reshape(2 * len(probe), -1), steps, 0, even=False)
+def sum_rows(
+    source: Source, groups: Groups, past: Summary, *, probe: bool, is_stream: bool
+) -> tuple[Summary, Reading]:
+    """Add the rows to the ``past`` as they are; return the result and their own part.
 
-
-def summarize(
-    source: Source,
-    *,
-    jump_threshold: float | None = None,
-    pilot: Callable[[dict[int, Moments]], Forecast | None] | None = None,
-    groups: Groups = WHOLE,
-    past: Summary | None = None,
-) -> Summary:
-    """Read the rows once, and once more if there is a jump filter.
-
-    ``pilot`` fits the raw moments for the filter, or returns None if they are too few.
-    ``groups`` splits the transitions into sets whose moments are kept apart. ``past``
-    is the summary of the rows before these.
+    ``groups`` splits the transitions into sets whose moments are kept apart.
     """
-    past = past or Summary()
-    n_pairs = past.n_pairs + source.n_pairs
-    if not source.paths.n_transitions:
-        return replace(past, n_pairs=n_pairs)
+    bins, piece = past.bins, Reading()
+    if source.n_sure or source.paths.n_transitions:
+        bins = bins or Bins(source.first_step)
+        share = probe * _SPARE * SAMPLE_SIZE / max(source.n_sure, 1)
+        read = partial(_read, groups=groups, bins=bins, share=share)
+        piece = source.reduce(read, "moments")
+    n_pairs = past.n_pairs + len(source.whole.steps)
+    is_young = is_stream and not past.n_pairs and n_pairs <= SAMPLE_SIZE
+    n_recent = n_pairs + 1 if is_young else N_RECENT
+    recent = source.last(n_recent)
+    if past.recent and len(recent.rows) < n_recent:
+        recent = past.recent.then(recent).last(n_recent)
+    raw = past.raw + piece.raw
+    filtered = past.filtered + piece.raw if past.jumps.n_entries else raw
+    summary = Summary(raw, filtered, past.jumps, past.volatility, bins, n_pairs, recent)
+    return summary, piece
 
-    bins = past.bins or Bins(source.first_step)
-    n_sure = max(past.n_transitions + source.n_sure, 1)
-    share = 0 if jump_threshold is None else 1.25 * SAMPLE_SIZE / n_sure
-    read = partial(
-        _first_reading, groups=groups, bins=bins, share=share, before=past.n_pairs
+
+def filter_jumps(
+    source: Source,
+    groups: Groups,
+    past: Summary,
+    summary: Summary,
+    piece: Reading,
+    forecast: Forecast,
+    threshold: float,
+) -> Summary:
+    """Read the rows of ``piece`` again, and take their jumps out of ``summary``."""
+    assert summary.bins is not None
+    probe = piece.probe
+    if past.n_pairs and len(probe) < N_RECENT and summary.recent:  # too few to go by
+        probe = _read(summary.recent, {}, summary.bins, 1.0).probe
+    if not len(piece.probe) or not len(probe):
+        return summary
+    share = sum(m.count for m in piece.raw.by_bin().values()) / summary.n_transitions
+    sieve = JumpFilter(forecast, probe, summary.bins, threshold, past.volatility, share)
+    found = source.reduce(sieve.reader(groups), "jumps")
+    filtered = Table(piece.raw)
+    for cell, correction in found.corrections.items():
+        filtered[cell] = correction.apply(filtered[cell], forecast.centre)
+    sample = found.jumps.sample
+    sample = replace(sample, positions=sample.positions + past.n_pairs)
+    jumps = past.jumps + replace(found.jumps, sample=sample)
+    filtered = past.filtered + filtered if jumps.n_entries else summary.raw
+    faults = jumps.find_faults(summary.raw, filtered, probe)
+    return replace(
+        summary,
+        filtered=filtered,
+        jumps=replace(jumps, faults=faults),
+        volatility=sieve.volatility,
     )
-    piece = source.reduce(read, "moments")
-    raw, probe = past.raw + piece.raw, past.probe + piece.probe
-
-    filtered, jumps = piece.raw, Jumps()
-    if jump_threshold and pilot and len(probe) and (forecast := pilot(raw.by_bin())):
-        sieve = JumpFilter(forecast, _as_chunk(probe), bins, jump_threshold)
-        if past.raw and len(probe) == n_sure:
-            # The probe still holds every transition: undo the early pilots' mistakes.
-            filtered, past = raw, Summary()
-            found = sieve.reader(WHOLE)(_as_chunk(probe))
-        else:
-            found = source.reduce(sieve.reader(groups), "jumps")
-        filtered = Table(filtered)
-        for cell, correction in found.corrections.items():
-            filtered[cell] = correction.apply(filtered[cell], forecast.centre)
-        sample = found.jumps.sample
-        sample = replace(sample, positions=sample.positions + past.n_pairs)
-        jumps = replace(found.jumps, sample=sample)
-
-    jumps = past.jumps + jumps
-    filtered = past.filtered + filtered if jumps.n_entries else raw
-    return Summary(raw, filtered, jumps, probe, bins, n_pairs)

@@ -2,16 +2,5 @@
 
 from ouslope._solvers._dantzig import solve_dantzig
 from ouslope._solvers._penalty import Penalty, check_weights, prox_sorted_l1
-from ouslope._solvers._problem import Problem, Solution, independent_part
+from ouslope._solvers._problem import Problem, Solution
 from ouslope._solvers._solver import Solver
-
-__all__ = [
-    "Penalty",
-    "Problem",
-    "Solution",
-    "Solver",
-    "check_weights",
-    "independent_part",
-    "prox_sorted_l1",
-    "solve_dantzig",
-]

@@ -11,6 +11,7 @@ from ouslope._typing import BoolArray, FloatArray
 
 _TOLERANCE = 1e-9
 _BATCH = 20_000  # matrix entries per call of HiGHS, which has a high fixed cost
+_NEARLY = 0.8  # of its bound: such a score is likely to bind. It only affects the time
 
 
 def solve_dantzig(
@@ -32,7 +33,7 @@ def solve_dantzig(
     target = problem.weigh(problem.target) / problem.scales / (alpha * typical)
 
     x, prices = lasso.drift * scales, np.zeros_like(gram)
-    active = (x != 0) | (np.abs(target - x @ gram) >= 0.8 * bounds)
+    active = (x != 0) | (np.abs(target - x @ gram) >= _NEARLY * bounds)
     pending, n_iter = np.arange(len(gram)), 0
     while len(pending):
         work = np.cumsum(active[pending].sum(axis=1) ** 2) // _BATCH
@@ -54,7 +55,9 @@ def _solve_rows(
     result = np.zeros((2, *target.shape))
     if not active.any():
         return result
-    blocks = sparse.block_diag([gram[np.ix_(row, row)] for row in active], format="csc")
+    parts: Any = [gram[np.ix_(row, row)] for row in active]
+    parts[0] = sparse.coo_array(parts[0])  # which asks for a sparse array in return
+    blocks = sparse.block_diag(parts, format="csc")
     cost, size = bounds[active], blocks.shape[0]
     # The variables are the positive part, the negative part and the score.
     matrix: Any = sparse.hstack([blocks, -blocks, sparse.eye_array(size)])

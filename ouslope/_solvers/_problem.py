@@ -4,13 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ouslope._typing import FloatArray
-
-# A series counts as a combination of the others if they explain all but this share of
-# its variance.
-_COLLINEAR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -63,15 +58,3 @@ class Solution:
     loss: float = 0.0
     df: int = 0  # degrees of freedom
     is_stiff: bool = False  # whether gradient steps proved too slow
-
-
-def independent_part(matrix: FloatArray) -> tuple[list[int], float]:
-    """Find the series on which a covariance matrix is positive definite.
-
-    Returns them, and an estimate from above of one over the least eigenvalue there.
-    """
-    scales = np.sqrt(matrix.diagonal())
-    correlation = matrix / np.outer(scales, scales)
-    factor, order, rank, _ = lapack.dpstrf(correlation.T, tol=_COLLINEAR, overwrite_a=1)
-    reciprocal, _ = lapack.dpocon(factor[:rank, :rank], 1.0)
-    return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)

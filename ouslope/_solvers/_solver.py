@@ -12,14 +12,18 @@ import numpy as np
 from ouslope._core._admm import ADMM
 from ouslope._core._descent import descend
 from ouslope._core._objective import Objective
+from ouslope._linalg import independent_part
 from ouslope._solvers._penalty import Penalty
-from ouslope._solvers._problem import Problem, Solution, independent_part
+from ouslope._solvers._problem import Problem, Solution
 from ouslope._typing import FloatArray
 
 # ADMM crawls where its stiffness is far off, as along the valley that collinear series
 # make. If so many iterations do not halve the gap, it restarts with another stiffness.
 _PATIENCE = 10
 _BOOSTS = 1, 0.1, 0.01, 10, 0.001
+# What one iteration cuts its residual to: enough to pay for a check of the gap, but on
+# a working set, which may still be wrong, no more than this.
+_MOST_LEFT, _LEAST_LEFT = 0.3, 0.01
 
 
 class Solver:
@@ -74,15 +78,17 @@ class Solver:
         boosts, record = cycle(_BOOSTS), np.inf
         loss, gap = self._objective.evaluate(x, alpha)
         while gap > tol and n_iter < max_iter:
-            reduction = min(0.5 * tol / gap, 0.3)
+            reduction = min(0.5 * tol / gap, _MOST_LEFT)
             if is_stiff:
                 if admm is None:
                     left, right, spectrum, stiffness = self._eigensystem
                     rho = stiffness * next(boosts)
                     admm = ADMM(self._objective, x, alpha, left, right, spectrum, rho)
                 admm.run(x, reduction)
-            else:  # modest goals, since the working set may still be wrong
-                is_stiff = not descend(self._objective, x, alpha, max(reduction, 0.01))
+            else:
+                is_stiff = not descend(
+                    self._objective, x, alpha, max(reduction, _LEAST_LEFT)
+                )
             loss, gap = self._objective.evaluate(x, alpha)
             n_iter += 1
             if n_iter % _PATIENCE == 0:

@@ -1,5 +1,6 @@
 """Time-uniform boundaries, concentration inequalities and error bounds."""
 
+from ouslope._state import publish
 from ouslope.bounds._boundaries import (
     gamma_exponential_boundary,
     line_boundary,
@@ -51,3 +52,4 @@ __all__ = [
     "stitched_boundary",
     "top_eigenvalue_bound",
 ]
+publish(globals())

@@ -9,14 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ouslope._input import Paths, read_paths
+from ouslope._gaussian import Gaussian
+from ouslope._input import Paths
+from ouslope._reading import learnt_step, read_input
+from ouslope._state import versioned
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 from ouslope._validation import all_or_nothing, check_flag, check_option, check_square
-from ouslope.covariance._forecast import Forecaster
-from ouslope.covariance._gaussian import Gaussian
+from ouslope.covariance._forecast import learn_changes
 from ouslope.covariance._sample import (
     Sample,
-    Units,
     distinct_rows,
     effective_share,
     map_rows,
@@ -25,8 +27,11 @@ from ouslope.covariance._sample import (
 from ouslope.covariance._sums import Sums
 
 
+@versioned
 class PathEstimator(BaseEstimator):
     """An estimator that reads paths, but does not insist on a time order."""
+
+    step_ = property(learnt_step)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
@@ -35,7 +40,7 @@ class PathEstimator(BaseEstimator):
 
     def _read_new(self, X: Any) -> Paths:
         check_is_fitted(self)
-        return read_paths(
+        return read_input(
             self, X, reset=False, need_transitions=False, rows_as_given=True
         )
 
@@ -69,21 +74,19 @@ class BaseCovariance(PathEstimator, ABC):
             The fitted estimator.
         """
         center = not check_flag(self.assume_centered, "assume_centered")
-        paths = read_paths(self, X, reset=True, rows_as_given=True)
+        paths = read_input(self, X, reset=True, rows_as_given=True)
         index, linked = distinct_rows(paths, paths.complete)
         sample, units = standardize(paths.rows, index, linked, center=center)
-        forecaster = Forecaster(sample, units)
-        covariance = self._estimate(sample, units, forecaster.row_sums)
-        covariance *= np.outer(units.scale, units.scale)
+        self._changes, whole = learn_changes(sample, units)
+        covariance = self._estimate(sample, units, whole)
 
         self.location_ = units.location
-        self.covariance_ = with_constants(covariance, units, units)
+        self.covariance_ = units.natural_covariance(covariance)
         self.effective_n_samples_ = max(
-            sample.n_rows * effective_share(units.pooled_memory**2), 1.0
+            sample.n_rows * effective_share(sample.pooled_memory**2), 1.0
         )
         self.n_transitions_ = paths.n_transitions
-        self._forecaster = forecaster
-        self._gaussian = Gaussian(self.location_, self.covariance_)
+        self._gaussian = Gaussian(self.covariance_)
         return self
 
     @property
@@ -116,7 +119,8 @@ class BaseCovariance(PathEstimator, ABC):
             Shaped and ordered like ``X``. A row with a NaN gives a row of NaN.
         """
         paths = self._read_new(X)
-        return paths.restore(map_rows(self._forecaster, paths))
+        changes = self._changes.get()
+        return paths.restore(map_rows(lambda rows: rows + changes(rows), paths))
 
     def mahalanobis(self, X: Any) -> NDArray[Any] | list[NDArray[Any]]:
         """Return the squared Mahalanobis distance of each row from ``location_``.
@@ -132,7 +136,7 @@ class BaseCovariance(PathEstimator, ABC):
             The squared distances, NaN for a row with a NaN.
         """
         paths = self._read_new(X)
-        return paths.restore(map_rows(self._gaussian.squared_distances, paths))
+        return paths.restore(map_rows(self._distances, paths))
 
     def score(self, X: Any, y: None = None) -> float:
         """Return the mean Gaussian log-likelihood of the rows.
@@ -157,8 +161,11 @@ class BaseCovariance(PathEstimator, ABC):
                 "Every row of X has a NaN, so there is nothing to score. Fill in or "
                 "drop the columns with holes."
             )
-        distances = map_rows(self._gaussian.squared_distances, paths)
+        distances = map_rows(self._distances, paths)
         return self._gaussian.log_density(distances.mean(where=paths.complete))
+
+    def _distances(self, rows: NDArray[Any]) -> FloatArray:
+        return self._gaussian.squared_distances(rows - self.location_)
 
     def error_norm(
         self,
@@ -193,12 +200,3 @@ class BaseCovariance(PathEstimator, ABC):
         if scaling:
             size /= n_features**0.5
         return size**2 if squared else size
-
-
-def with_constants(matrix: FloatArray, rows: Units, columns: Units) -> FloatArray:
-    """Insert a row and a column of zeros for each constant series."""
-    if rows.varying.all() and columns.varying.all():
-        return matrix
-    full = np.zeros((len(rows.varying), len(columns.varying)))
-    full[np.ix_(rows.varying, columns.varying)] = matrix
-    return full

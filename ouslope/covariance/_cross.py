@@ -1,6 +1,6 @@
 """Cross-covariance with cleaned singular values."""
 
-from functools import cached_property
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,21 +8,23 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from ouslope._input import read_paths
+from ouslope._reading import read_input
+from ouslope._state import Lazy
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 from ouslope._validation import all_or_nothing, check_option
 from ouslope.covariance._analytic import clean_singular_values
-from ouslope.covariance._base import PathEstimator, with_constants
+from ouslope.covariance._base import PathEstimator
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_covariances
 from ouslope.covariance._regression import (
     N_PROBES,
-    Regression,
+    LinearRule,
+    PairSums,
     blended_coefficients,
     redundancy,
 )
 from ouslope.covariance._sample import (
     Sample,
-    Units,
     distinct_rows,
     effective_share,
     map_rows,
@@ -110,22 +112,23 @@ class RIECrossCovariance(PathEstimator):
             The fitted estimator.
         """
         method = check_option(self.method, "method", ("cv", "analytic"))
-        paths = read_paths(self, X, reset=True, rows_as_given=True)
+        paths = read_input(self, X, reset=True, rows_as_given=True)
         targets = read_targets(y, X, paths, at_least=3)
         index, linked = distinct_rows(paths, targets.usable)
         x, x_units = standardize(paths.rows, index, linked, center=True)
         z, z_units = standardize(
             targets.rows, targets.positions(index), linked, center=True, name="y"
         )
-        share = effective_share(max(x_units.pooled_memory * z_units.pooled_memory, 0))
+        share = effective_share(max(x.pooled_memory * z.pooled_memory, 0))
 
         cross, before, after = _clean(x, x_units, z, z_units, method, share)
         padding = (0, min(len(x_units.varying), len(z_units.varying)) - len(after))
-        self.cross_covariance_ = with_constants(cross, x_units, z_units)
+        self.cross_covariance_ = x_units.embed(cross, z_units)
         self.sample_singular_values_ = np.pad(before, padding)
         self.singular_values_ = np.pad(after, padding)
         self.effective_n_samples_ = max(x.n_rows * share, 1.0)
-        self._predictor = _Predictor(x, x_units, z, z_units, share, targets.flat)
+        self._rule = _learn_rule(x, x_units, z, z_units, share)
+        self._is_flat = targets.flat
         return self
 
     def predict(self, X: Any) -> NDArray[Any] | list[NDArray[Any]]:
@@ -145,8 +148,8 @@ class RIECrossCovariance(PathEstimator):
             Shaped like the ``y`` that goes with ``X``; NaN for a row with a NaN.
         """
         paths = self._read_new(X)
-        predictions = map_rows(self._predictor, paths)
-        return paths.restore(predictions[:, 0] if self._predictor.flat else predictions)
+        predictions = map_rows(self._rule.get(), paths)
+        return paths.restore(predictions[:, 0] if self._is_flat else predictions)
 
     def score(self, X: Any, y: Any) -> float:
         """Return the R² of ``predict``, averaged over the columns of ``y``.
@@ -167,7 +170,7 @@ class RIECrossCovariance(PathEstimator):
         targets = read_targets(y, X, paths, at_least=2)
         index = np.flatnonzero(targets.usable)
         truth = targets.rows[targets.positions(index)].astype(float)
-        return float(r2_score(truth, map_rows(self._predictor, paths)[index]))
+        return float(r2_score(truth, map_rows(self._rule.get(), paths)[index]))
 
 
 def _clean(
@@ -210,45 +213,39 @@ def _variances(sample: Sample) -> FloatArray:
     return sum(squares, start=np.zeros(sample.n_features)) / sample.dof
 
 
-class _Predictor:
-    """Regresses one set on the other, from sums solved when first asked for."""
+def _learn_rule(
+    x: Sample, x_units: Units, y: Sample, y_units: Units, share: float
+) -> Lazy[LinearRule]:
+    """Sum what it takes to regress one set on the other."""
+    probes = y.read(0, min(N_PROBES, y.n_rows)).copy()
+    x, basis = x.reduced()
+    spans = (0, x.n_rows // 2), (x.n_rows // 2, x.n_rows)
+    early, late = (PairSums.of_pairs(paired_chunks(x, y, *span)) for span in spans)
+    return Lazy(
+        partial(solve_rule, early, late, basis, probes, share, x_units, y_units)
+    )
 
-    def __init__(
-        self,
-        x: Sample,
-        x_units: Units,
-        y: Sample,
-        y_units: Units,
-        share: float,
-        flat: bool,
-    ) -> None:
-        self.x_units, self.y_units = x_units, y_units
-        self.share, self.flat = share, flat
-        self.probes = y.read(0, min(N_PROBES, y.n_rows)).copy()
-        x, self.basis = x.reduced()
-        middle = x.n_rows // 2
-        self.halves = (
-            Regression.of_pairs(paired_chunks(x, y, 0, middle)),
-            Regression.of_pairs(paired_chunks(x, y, middle, x.n_rows)),
-        )
 
-    def __call__(self, rows: NDArray[Any]) -> FloatArray:
-        predictions = np.tile(self.y_units.location, (len(rows), 1))
-        if self.halves[0].cross.xy.size:
-            standard = self.x_units.apply(rows) @ self._coefficients
-            predictions[:, self.y_units.varying] += standard * self.y_units.scale
-        return predictions
-
-    @cached_property
-    def _coefficients(self) -> FloatArray:
-        first, second = (half.cross for half in self.halves)
-        apart = np.subtract(first.means()[1], second.means()[1])
-        coefficients = blended_coefficients(
-            [self.halves, self.halves[::-1]],
-            self.share,
-            redundancy(self.probes) / self.share,
+def solve_rule(
+    early: PairSums,
+    late: PairSums,
+    basis: FloatArray | None,
+    probes: FloatArray,
+    share: float,
+    x_units: Units,
+    y_units: Units,
+) -> LinearRule:
+    slopes = np.zeros((len(x_units.scale), len(y_units.scale)))
+    if slopes.size:
+        apart = np.subtract(early.cross.means()[1], late.cross.means()[1])
+        count = early.cross.count + late.cross.count
+        slopes = blended_coefficients(
+            [(early, late), (late, early)],
+            share,
+            redundancy(probes) / share,
             intercept=True,
             # The targets have unit variance, but each half gets the other's mean.
-            plain_error=(first.count + second.count) * (1 + 0.75 * apart**2).sum(),
+            plain_error=count * (1 + 0.75 * apart**2).sum(),
         )
-        return coefficients if self.basis is None else self.basis @ coefficients
+        slopes = (slopes if basis is None else basis @ slopes) * y_units.scale
+    return LinearRule(x_units, slopes, y_units.location, y_units.varying)

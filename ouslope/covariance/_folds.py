@@ -10,7 +10,7 @@ from ouslope.covariance._analytic import ascending, descending
 from ouslope.covariance._sample import Sample
 from ouslope.covariance._sums import Sums, column_dots
 
-N_FOLDS = 6
+N_FOLDS = 6  # each costs an eigendecomposition, and trains on five sixths of the rows
 # Leading directions searched for the longest memory. Slow ones show up there, since
 # their variances are the noisiest.
 N_LEADING = 8

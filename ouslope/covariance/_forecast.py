@@ -1,22 +1,27 @@
 """One-step forecasts, solved when first asked for."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ouslope._linalg import EPS
+from ouslope._state import Lazy
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 from ouslope.covariance._regression import (
     N_PROBES,
-    Regression,
+    LinearRule,
+    PairSums,
     blend_weights,
     blended_coefficients,
     redundancy,
 )
-from ouslope.covariance._sample import Sample, Units, effective_share
+from ouslope.covariance._sample import Sample, effective_share
 from ouslope.covariance._sums import Sums, column_dots, total
+
+_FEW_ROWS = 5  # what a short random walk's own mean gains, in rows, by hindsight
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Stretch:
     """
 
     own: FloatArray
-    joint: Regression | None
+    joint: PairSums | None
     changes: FloatArray
 
     @classmethod
@@ -43,7 +48,7 @@ class Stretch:
             own[0] += len(x)
             own[5] += column_dots(dx, dx)
             if coupled:
-                part = Regression.of_pairs([(x, dx)])
+                part = PairSums.of_pairs([(x, dx)])
                 joint = part if joint is None else joint + part
             else:
                 own[1:5] += total(x), total(dx), column_dots(x, x), column_dots(x, dx)
@@ -53,96 +58,84 @@ class Stretch:
         return cls(own, joint, changes)
 
 
-class Forecaster:
-    """Predicts the change of each series from its own level, then from the others'.
+def learn_changes(sample: Sample, units: Units) -> tuple[Lazy[LinearRule], Sums | None]:
+    """Return the rule for the next change, and the sums of the rows if they are free.
+
+    Of a sample that is not in memory, only sums wait for the rule to be asked for.
+    """
+    if sample.in_memory:
+        return Lazy(
+            lambda: solve_changes(*_halves(sample), units, sample.pooled_memory)
+        ), None
+    early, late = _halves(sample)
+    rule = Lazy(partial(solve_changes, early, late, units, sample.pooled_memory))
+    if not (early.joint and late.joint and sample.linked.all()):
+        return rule, None
+    last = Sums.of_rows(sample.chunks(sample.n_rows - 1))
+    return rule, early.joint.gram + late.joint.gram + last
+
+
+def solve_changes(
+    early: Stretch, late: Stretch, units: Units, memory: float
+) -> LinearRule:
+    """Predict the change of each series from its own level, then from the others'.
 
     The first stage blends persistence, the mean and each series' own AR(1). The second
     regresses what is left on all the levels, if there are more transitions than series.
     Both stay with the plain rule unless the later half of the rows, predicted from the
     earlier, clearly speaks against it. The reverse would leak: a random walk's early
     steps do point towards its later mean.
-
-    Of a sample that is not in memory, only the sums are kept. ``row_sums`` then offers
-    those of its rows, if they come for free.
     """
+    slopes = np.zeros(0)
+    if units.varying.any():
+        n_alike = redundancy(np.vstack([early.changes, late.changes]))
+        slopes = _own_pull(early.own, late.own, n_alike)
+        if early.joint and late.joint:
+            halves, own = (early.joint, late.joint), early.own + late.own
+            coupling = _coupling(halves, own, slopes, memory, n_alike)
+            slopes = coupling + np.diag(slopes) if coupling.any() else slopes
+    return LinearRule(units, slopes * units.scale, 0 * units.location, units.varying)
 
-    def __init__(self, sample: Sample, units: Units) -> None:
-        self.units = units
-        self.row_sums: Sums | None = None
-        if sample.in_memory:
-            self._sample = sample
-            return
-        early, late = self._halves = _halves(sample)
-        if early.joint and late.joint and sample.linked.all():
-            last = Sums.of_rows(sample.chunks(sample.n_rows - 1))
-            self.row_sums = early.joint.gram + late.joint.gram + last
 
-    def __call__(self, rows: NDArray[Any]) -> FloatArray:
-        if not self.units.varying.any():
-            return rows.astype(float)
-        levels = self.units.apply(rows)
-        if self._coupling is None:
-            change = levels * (self._pull * self.units.scale)
-        else:
-            change = levels @ self._coupling
-        if self.units.varying.all():
-            change += rows
-            return change
-        forecast = rows.astype(float)
-        forecast[:, self.units.varying] += change
-        return forecast
+def _own_pull(early: FloatArray, late: FloatArray, n_alike: float) -> FloatArray:
+    """Return each series' expected change per unit of its own level."""
+    whole = early + late
+    # Each series' error counts relative to its mean squared change.
+    weights = whole[0] / np.where(whole[5] > 0, whole[5], np.inf)
+    mean, rules = _own_rules(early)
+    count, x, dx, xx, xdx, _ = late
+    gram = (xx - 2 * mean * x + count * mean**2) * weights
+    gains = rules @ ((xdx - mean * dx) * weights)
+    excess = (rules * gram) @ rules.T - gains - gains[:, None]
+    # In these weights persistence errs by 1 per entry, and on white noise the mean by
+    # 1/2. A few rows look closer to their own mean than new ones will be.
+    errors = whole[3] / np.maximum(whole[5], EPS * whole[0])
+    plain = int(errors.mean() * (1 + _FEW_ROWS / whole[0, 0]) < 1)
+    return blend_weights(excess, plain, n_alike / (1 + plain)) @ _own_rules(whole)[1]
 
-    @cached_property
-    def _halves(self) -> tuple[Stretch, Stretch]:
-        return _halves(self._sample)
 
-    @cached_property
-    def _redundancy(self) -> float:
-        return redundancy(np.vstack([half.changes for half in self._halves]))
+def _coupling(
+    halves: tuple[PairSums, PairSums],
+    own: FloatArray,
+    pull: FloatArray,
+    memory: float,
+    n_alike: float,
+) -> FloatArray:
+    """Return what all the levels add to ``pull``."""
+    count, _, _, xx, xdx, dxdx = own
+    left = (dxdx - 2 * pull * xdx + pull**2 * xx) / count
+    unit = np.sqrt(np.where(left > EPS * dxdx / count, left, 1))
 
-    @cached_property
-    def _pull(self) -> FloatArray:
-        """Each series' expected change per unit of its own level."""
-        early, late = (half.own for half in self._halves)
-        whole = early + late
-        # Each series' error counts relative to its mean squared change.
-        weights = whole[0] / np.where(whole[5] > 0, whole[5], np.inf)
-        mean, rules = _own_rules(early)
-        count, x, dx, xx, xdx, _ = late
-        gram = (xx - 2 * mean * x + count * mean**2) * weights
-        gains = rules @ ((xdx - mean * dx) * weights)
-        excess = (rules * gram) @ rules.T - gains - gains[:, None]
-        # In these weights persistence errs by 1 per entry, and on white noise the mean
-        # by 1/2. A few rows look closer to their own mean than new ones will be.
-        errors = whole[3] / np.maximum(whole[5], np.finfo(float).eps * whole[0])
-        plain = int(errors.mean() * (1 + 5 / whole[0, 0]) < 1)
-        blend = blend_weights(excess, plain, self._redundancy / (1 + plain))
-        return blend @ _own_rules(whole)[1]
+    def residuals(half: PairSums) -> PairSums:
+        y = (half.cross.y - pull * half.gram.x) / unit
+        xy = (half.cross.xy - pull * half.gram.xy) / unit
+        return replace(half, cross=replace(half.cross, y=y, xy=xy))
 
-    @cached_property
-    def _coupling(self) -> FloatArray | None:
-        """What takes standard levels to changes, if the series help one another."""
-        early, late = self._halves
-        if early.joint is None or late.joint is None:
-            return None
-        count, _, _, xx, xdx, dxdx = early.own + late.own
-        left = (dxdx - 2 * self._pull * xdx + self._pull**2 * xx) / count
-        unit = np.sqrt(np.where(left > np.finfo(float).eps * dxdx / count, left, 1))
-
-        def residuals(half: Regression) -> Regression:
-            y = (half.cross.y - self._pull * half.gram.x) / unit
-            xy = (half.cross.xy - self._pull * half.gram.xy) / unit
-            return replace(half, cross=replace(half.cross, y=y, xy=xy))
-
-        coefficients = blended_coefficients(
-            [(residuals(early.joint), residuals(late.joint))],
-            effective_share(self.units.pooled_memory**2),
-            self._redundancy,
-            intercept=False,
-        )
-        if not coefficients.any():
-            return None
-        return (coefficients * unit + np.diag(self._pull)) * self.units.scale
+    split, share = (
+        (residuals(halves[0]), residuals(halves[1])),
+        effective_share(memory**2),
+    )
+    return blended_coefficients([split], share, n_alike, intercept=False) * unit
 
 
 def _halves(sample: Sample) -> tuple[Stretch, Stretch]:
@@ -163,6 +156,6 @@ def _own_rules(sums: FloatArray) -> tuple[FloatArray, FloatArray]:
     count, x, dx, xx, xdx, _ = sums
     mean = x / count
     spread = xx - mean * x
-    moved = spread > np.finfo(float).eps * count * xx
+    moved = spread > EPS * count * xx
     slope = np.divide(xdx - mean * dx, spread, out=np.zeros_like(x), where=moved)
     return mean, np.array([np.zeros_like(x), -np.ones_like(x), np.clip(slope, -2, 0)])

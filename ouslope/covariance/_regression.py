@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from ouslope._typing import FloatArray
+from ouslope._state import stored
+from ouslope._typing import BoolArray, FloatArray
+from ouslope._units import Units
 from ouslope.covariance._analytic import ledoit_peche
 from ouslope.covariance._sums import Sums
 
@@ -15,6 +19,26 @@ from ouslope.covariance._sums import Sums
 MIN_GAIN = 10.0
 # Rows enough to tell how far a set of series moves as one.
 N_PROBES = 128
+
+
+@stored("linear rule")
+@dataclass(frozen=True)
+class LinearRule:
+    """Takes rows in standard ``units`` to ``intercept + rows @ coefficients``."""
+
+    units: Units
+    coefficients: FloatArray  # a vector stands for a diagonal matrix
+    intercept: FloatArray  # of every output, with those that do not vary
+    varying: BoolArray
+
+    def __call__(self, rows: NDArray[Any]) -> FloatArray:
+        levels, slopes = self.units.apply(rows), self.coefficients
+        change = levels * slopes if slopes.ndim == 1 else levels @ slopes
+        if self.varying.all():
+            return np.add(change, self.intercept, out=change)
+        result = np.tile(self.intercept, (len(rows), 1))
+        result[:, self.varying] += change
+        return result
 
 
 def redundancy(rows: FloatArray) -> float:
@@ -51,19 +75,19 @@ def blend_weights(excess: FloatArray, plain: int, noise: float) -> FloatArray:
 
 
 @dataclass(frozen=True)
-class Regression:
+class PairSums:
     """The sums of ``x x'`` and ``x y'`` over some rows."""
 
     gram: Sums
     cross: Sums
 
     @classmethod
-    def of_pairs(cls, chunks: Iterable[tuple[FloatArray, FloatArray]]) -> "Regression":
+    def of_pairs(cls, chunks: Iterable[tuple[FloatArray, FloatArray]]) -> "PairSums":
         parts = (cls(Sums.of_rows([x]), Sums.of_pairs([(x, y)])) for x, y in chunks)
         return sum(parts, start=next(parts))
 
-    def __add__(self, other: "Regression") -> "Regression":
-        return Regression(self.gram + other.gram, self.cross + other.cross)
+    def __add__(self, other: "PairSums") -> "PairSums":
+        return PairSums(self.gram + other.gram, self.cross + other.cross)
 
     def rules(self, share: float) -> FloatArray:
         """Return a stack of coefficient matrices, the first of them zero.
@@ -95,7 +119,7 @@ class Regression:
 
 
 def blended_coefficients(
-    splits: list[tuple[Regression, Regression]],
+    splits: list[tuple[PairSums, PairSums]],
     share: float,
     noise: float,
     *,

@@ -5,16 +5,19 @@ import math
 import numpy as np
 
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 from ouslope._validation import check_flag, check_option
 from ouslope.covariance._analytic import clip_bulk, ledoit_peche
 from ouslope.covariance._base import BaseCovariance
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_variances
-from ouslope.covariance._sample import Sample, Units, effective_share
+from ouslope.covariance._sample import Sample, effective_share
 from ouslope.covariance._sums import Sums
 from ouslope.covariance._volatility import even_out
 
 # Below this autocorrelation, innovations tell no more than the rows themselves.
 MIN_MEMORY = 0.3
+_MAX_SHIFT = 0.4  # of the least eigenvalue, which leaves it most of its cleaning
+_ALIKE = 3  # standard errors within which two rates cannot be told apart
 
 
 class RIECovariance(BaseCovariance):
@@ -110,7 +113,7 @@ class RIECovariance(BaseCovariance):
     def _estimate(self, sample: Sample, units: Units, whole: Sums | None) -> FloatArray:
         method = check_option(self.method, "method", ("cv", "analytic", "clip"))
         standardize = check_flag(self.standardize, "standardize")
-        memory = units.pooled_memory
+        memory = sample.pooled_memory
         is_path = abs(memory) > MIN_MEMORY
         prewhiten = check_flag(self.prewhiten, "prewhiten") and is_path
         if not sample.n_features:
@@ -124,7 +127,7 @@ class RIECovariance(BaseCovariance):
         if not standardize:
             factors = units.scale / units.scale.max()
         elif prewhiten:
-            seen = 1 / _variance_corrections(units.memory, sample.n_rows)
+            seen = 1 / _variance_corrections(sample.memory, sample.n_rows)
             factors *= np.sqrt(seen)
         elif method == "cv" and not is_path:
             sample, whole = even_out(sample, whole or Sums.of_rows(sample.chunks()))
@@ -142,7 +145,7 @@ class RIECovariance(BaseCovariance):
         if standardize:
             # Bring the diagonal back to one. Changing it alone spares the cleaned
             # entries, as far as the least eigenvalue allows.
-            shift = np.clip(1 - cleaned.diagonal(), -0.4 * after[0], after[0])
+            shift = np.clip(1 - cleaned.diagonal(), -_MAX_SHIFT * after[0], after[0])
             diagonal = cleaned.diagonal() + shift
             np.fill_diagonal(cleaned, diagonal)
             # Rescaling would spoil the spreads between series that move as one, so it
@@ -235,7 +238,7 @@ def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
     """
     rates = np.log1p(-(memory**2))
     noise = 4 * np.expm1(-rates) / n_rows
-    alike = (rates[:, None] - rates) ** 2 <= 9 * (noise[:, None] + noise)
+    alike = (rates[:, None] - rates) ** 2 <= _ALIKE**2 * (noise[:, None] + noise)
     count = alike.sum(axis=1)
 
     def mean(values: FloatArray) -> FloatArray:

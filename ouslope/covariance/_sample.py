@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from ouslope._input import Paths
 from ouslope._typing import BoolArray, FloatArray, IndexArray
+from ouslope._units import Units
 from ouslope.covariance._sums import column_dots, total
 
 
@@ -47,7 +47,7 @@ def distinct_rows(
     once. So a pair that starts on the very row where the last one ended continues it.
     """
     arrives = np.zeros(len(paths.rows), dtype=bool)
-    arrives[1:] = ~np.isnan(paths.steps) & usable[:-1]
+    arrives[1:] = ~np.isnan(paths.transitions) & usable[:-1]
     kept = usable.copy()
     if (np.diff(paths.bounds) == 2).all():
         ends, starts = paths.rows[1:-1:2], paths.rows[2::2]
@@ -62,18 +62,24 @@ class Sample:
     ``read(start, stop)`` returns some of them, not to be written to. ``linked[k]``
     tells whether rows ``k`` and ``k + 1`` form a transition. ``centered`` tells that
     the sample's own mean was subtracted, which costs a degree of freedom. A sample
-    ``in_memory`` owns its rows, and so may outlive the input.
+    ``in_memory`` owns its rows, and so may outlive the input. ``memory`` is the
+    autocorrelation of each standardised column at one row.
     """
 
     read: Callable[[int, int], FloatArray]
     n_features: int
     linked: BoolArray
     centered: bool
+    memory: FloatArray
     in_memory: bool = False
 
-    @classmethod
-    def holding(cls, rows: FloatArray, linked: BoolArray, centered: bool) -> "Sample":
-        return cls(partial(_take, rows), rows.shape[1], linked, centered, True)
+    def holding(self, rows: FloatArray) -> "Sample":
+        d = rows.shape[1]
+        return replace(self, read=lambda a, b: rows[a:b], n_features=d, in_memory=True)
+
+    @property
+    def pooled_memory(self) -> float:
+        return float(self.memory.mean()) if len(self.memory) else 0.0
 
     @property
     def n_rows(self) -> int:
@@ -122,16 +128,12 @@ class Sample:
             return self, None
         rows = np.pad(self.read(0, self.n_rows), ((0, 1), (0, 0)))
         basis, triangle = np.linalg.qr(rows.T)
-        return Sample.holding(triangle.T, self.linked, self.centered), basis
+        return self.holding(triangle.T), basis
 
     def slowest_memory(self) -> float:
         """Return the largest autocorrelation of a column, in absolute value."""
         _, squares, jumps = _column_sums(self)
         return float(np.abs(_memory(squares, jumps, self.n_rows)).max())
-
-
-def _take(rows: FloatArray, start: int, stop: int) -> FloatArray:
-    return rows[start:stop]
 
 
 def paired_chunks(
@@ -140,31 +142,6 @@ def paired_chunks(
     """Yield the same rows of two samples."""
     for span in spans(start, stop, max(x.n_features, y.n_features)):
         yield x.read(*span), y.read(*span)
-
-
-@dataclass(frozen=True)
-class Units:
-    """What takes a row to standard units.
-
-    ``location`` covers every column. ``scale``, the root mean square about it, and
-    ``memory``, the autocorrelation at one row, cover those that are ``varying``.
-    """
-
-    location: FloatArray
-    varying: BoolArray
-    scale: FloatArray
-    memory: FloatArray
-
-    def apply(self, rows: NDArray[Any]) -> FloatArray:
-        standard: FloatArray = rows - self.location
-        if not self.varying.all():
-            standard = standard[:, self.varying]
-        standard *= 1 / self.scale
-        return standard
-
-    @property
-    def pooled_memory(self) -> float:
-        return float(self.memory.mean()) if len(self.memory) else 0.0
 
 
 def effective_share(squared_memory: float) -> float:
@@ -189,7 +166,9 @@ def standardize(
     # Sums about the first row keep their digits at any level, and vanish exactly on a
     # constant column.
     origin = raw(0, 1)[0].astype(float) if center else np.zeros(n_features)
-    shifted = Sample(lambda *span: raw(*span) - origin, n_features, linked, center)
+    shifted = Sample(
+        lambda *at: raw(*at) - origin, n_features, linked, center, np.empty(0)
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         sums, squares, jumps = _column_sums(shifted)
         offset = center * sums / n_rows
@@ -205,12 +184,16 @@ def standardize(
             "beyond the range of floating-point numbers. Change its unit."
         )
     squares, jumps = squares[varying], jumps[varying]
-    memory = _memory(squares, jumps, n_rows)
-    units = Units(origin + offset, varying, np.sqrt(squares / n_rows), memory)
+    units = Units(origin + offset, varying, np.sqrt(squares / n_rows))
+    sample = replace(
+        shifted,
+        read=lambda *span: units.apply(raw(*span)),
+        n_features=len(squares),
+        memory=_memory(squares, jumps, n_rows),
+    )
     # Holding few rows costs no more than the sums that a forecast needs.
     if n_rows <= max(4 * n_features, 2**17 // n_features):
-        return Sample.holding(units.apply(raw(0, n_rows)), linked, center), units
-    sample = Sample(lambda *span: units.apply(raw(*span)), len(memory), linked, center)
+        sample = sample.holding(sample.read(0, n_rows))
     return sample, units
 
 

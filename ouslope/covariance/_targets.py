@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
 from ouslope._input import Paths, read_paths
 from ouslope._typing import BoolArray, FloatArray, IndexArray
@@ -49,9 +48,7 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
     else:
         y, flat = _as_columns(y, X, 2 if isinstance(x_places, list) else x_places.ndim)
     try:
-        targets = read_paths(
-            BaseEstimator(), y, reset=True, need_transitions=False, rows_as_given=True
-        )
+        targets = read_paths(y, need_transitions=False, rows_as_given=True)
     except ValueError as error:
         raise ValueError(f"Cannot read y, here called X: {error}") from error
 

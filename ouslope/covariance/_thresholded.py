@@ -3,18 +3,19 @@
 import math
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.sparse import csgraph, csr_array
 
+from ouslope._linalg import is_definite
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 from ouslope._validation import check_flag, check_number, check_option
 from ouslope.covariance._analytic import ledoit_peche
-from ouslope.covariance._base import BaseCovariance, with_constants
+from ouslope.covariance._base import BaseCovariance
 from ouslope.covariance._noise import effective_sizes, tail_factors
-from ouslope.covariance._sample import Sample, Units, effective_share
+from ouslope.covariance._sample import Sample, effective_share
 from ouslope.covariance._sums import Sums
 
-N_PROJECTIONS = 6
+N_PROJECTIONS = 6  # each costs an eigendecomposition, and later ones move little
 # The least eigenvalue of a repaired matrix, in standard errors of a correlation.
 FLOOR = 0.5
 # Its least value, for dependent series: clear of rounding in the largest matrices.
@@ -109,7 +110,7 @@ class ThresholdedCovariance(BaseCovariance):
             )
             threshold = level / np.outer(units.scale, units.scale)
         np.fill_diagonal(threshold, 0)
-        self.threshold_ = with_constants(threshold, units, units)
+        self.threshold_ = units.embed(threshold)
 
         kept = (
             correlation - np.copysign(threshold, correlation) if soft else correlation
@@ -121,7 +122,7 @@ class ThresholdedCovariance(BaseCovariance):
             for group in np.flatnonzero(np.bincount(groups) > 1):
                 members = np.flatnonzero(groups == group)
                 block = np.ix_(members, members)
-                share = effective_share(units.memory[members].mean() ** 2)
+                share = effective_share(sample.memory[members].mean() ** 2)
                 sparse[block] = _make_definite(
                     sparse[block], correlation[block], sample.dof, share
                 )
@@ -139,11 +140,6 @@ def _automatic_threshold(sample: Sample, correlation: FloatArray) -> FloatArray:
     return np.tanh(np.sqrt(2 * math.log(max(sample.n_features, 100)) / sizes))
 
 
-def _exceeds(matrix: FloatArray, floor: float) -> bool:
-    """Tell whether every eigenvalue is above ``floor``."""
-    return bool(lapack.dpotrf(matrix - floor * np.eye(len(matrix)))[1] == 0)
-
-
 def _make_definite(
     sparse: FloatArray, correlation: FloatArray, dof: int, share: float
 ) -> FloatArray:
@@ -153,7 +149,7 @@ def _make_definite(
     that is smaller, of the least variance that the sample supports in any direction.
     """
     floor = FLOOR / math.sqrt(max(dof * share, 1))
-    if _exceeds(sparse, floor):
+    if is_definite(sparse, floor):
         return sparse
     spectrum = np.maximum(np.linalg.eigvalsh(correlation), 0)
     floor = min(floor, max(ledoit_peche(spectrum, dof, share)[0] / 4, MIN_FLOOR))
@@ -162,7 +158,7 @@ def _make_definite(
     free = (sparse != 0) & ~np.eye(len(sparse), dtype=bool)
     repaired = point = sparse
     for _ in range(N_PROJECTIONS):
-        if _exceeds(repaired, floor):
+        if is_definite(repaired, floor):
             return repaired
         values, vectors = np.linalg.eigh(2 * repaired - point)
         low = values < 2 * floor

@@ -1,58 +1,83 @@
-"""Fitting and scoring, as all drift estimators do them."""
+"""The one base of the drift estimators: parameters in, one call down, results out."""
 
 import warnings
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator, clone
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from ouslope._input import Tail, read_paths
+from ouslope._fit import Fit, Method, diagnose, fit_drift
+from ouslope._fit._inference import edge_table
+from ouslope._input import Clock, Tail
 from ouslope._moments import (
     WHOLE,
     Bins,
     Chunk,
     DaskSource,
-    Groups,
     Source,
     Summary,
     is_dask_array,
 )
+from ouslope._process import Process, error_quantiles, variance_shares
+from ouslope._process._law import transition_matrix
 from ouslope._progress import reporting
-from ouslope._solvers import Solution
-from ouslope._threads import blas_threads
-from ouslope._validation import all_or_nothing
-from ouslope.drift._criterion import TOL
-from ouslope.drift._diagnostics import diagnose
-from ouslope.drift._forecasting import ForecastMixin
-from ouslope.drift._inference import InferenceMixin
-from ouslope.drift._likelihood import Likelihood
-from ouslope.drift._model import Model
-from ouslope.drift._options import Options, check_n_jobs
-from ouslope.drift._reading import Reading
-from ouslope.drift._regression import TooLittleData
+from ouslope._reading import learnt_step, read_input
+from ouslope._state import versioned
+from ouslope._threads import algebra
+from ouslope._typing import FloatArray
+from ouslope._validation import (
+    all_or_nothing,
+    check_count,
+    check_flag,
+    check_number,
+    check_numbers,
+    fitted_names,
+)
+from ouslope.bounds import normal_mixture_boundary
+from ouslope.drift._parameters import check_alphas, check_n_jobs, settings_of
 from ouslope.exceptions import PathWarning
+from ouslope.simulation import CompoundPoisson, OUSimulator
+
+_PLANNED_STEPS = 5000  # twenty years of trading days
+# Any path looks like a random walk at first, so a stream is judged only from a piece of
+# this many transitions on, or from ten times as many in all.
+_JUDGED_PIECE = 200
 
 
-class BaseDrift(
-    ForecastMixin, InferenceMixin, CallbackSupportMixin, BaseEstimator, ABC
-):
-    """A drift estimator."""
+@versioned
+@dataclass(eq=False, repr=False, kw_only=True)
+class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
+    """A drift estimator. Each kind says only by which ``Method`` it fits."""
 
     __metadata_request__fit: ClassVar = {"times": True}
+    __metadata_request__partial_fit: ClassVar = {"times": True}
     __metadata_request__predict: ClassVar = {"horizon": True}
     # Pipeline.score passes a sample_weight of None, and raises unless it is expected.
     __metadata_request__score: ClassVar = {"times": True, "sample_weight": None}
 
-    n_jobs: int | None
-    _summary: Summary
-    _tail: Tail
+    dt: float = 1.0
+    time_unit: str | timedelta | None = None
+    discretization: Literal["exact", "euler"] = "exact"
+    noise_covariance: Literal["auto", "diagonal"] | ArrayLike = "auto"
+    jump_threshold: float | None = 4.0
+    fit_intercept: bool = True
+    support: ArrayLike | None = None
+    n_jobs: int | None = None
+
+    step_ = property(learnt_step)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
@@ -60,9 +85,14 @@ class BaseDrift(
         tags.input_tags.three_d_array = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fit") and self._fit.process is not None
+
     @abstractmethod
-    def _fit(self, source: Source) -> None:
-        """Read ``source`` and keep a fit."""
+    def _method(self) -> Method:
+        """Check the parameters of the penalty and the solver."""
+
+    # Fitting
 
     @with_callbacks  # type: ignore[untyped-decorator]
     @all_or_nothing
@@ -84,114 +114,12 @@ class BaseDrift(
         self
             The fitted estimator.
         """
-        with reporting(self, "fit", X, times):
-            self._is_timed = times is not None
-            self._fit(self._open(X, times, reset=True))
-            self._warn_if_unconverged(self.dual_gap_)
-            self._warn_of_troubles(ignored=frozenset())
+        with reporting(self, "fit", X):
+            self._troubles: list[str] = []
+            self._learn(self._open(X, times, reset=True), None)
         return self
 
-    def _open(self, X: Any, times: Any, *, reset: bool, **stream: Any) -> Source:
-        """Validate ``X``, and return it ready to be read in chunks."""
-        timing = {"dt": self.dt, "time_unit": self.time_unit, "times": times}
-        n_threads = check_n_jobs(self.n_jobs)
-        if is_dask_array(X) and not stream:
-            return DaskSource(self, X, reset=reset, **timing)
-        return Source(read_paths(self, X, reset=reset, **timing, **stream), n_threads)
-
-    def _read(
-        self, source: Source, groups: Groups = WHOLE, past: Summary | None = None
-    ) -> Reading:
-        reading = Reading(source, Options.of(self), groups, past)
-        self._summary, self._tail = reading.summary, source.tail()
-        return reading
-
-    def _keep(self, likelihood: Likelihood, alpha: float, fit: Solution) -> None:
-        self._model = Model(self._summary, likelihood, fit.drift)
-        self.drift_ = likelihood.frame.natural_drift(fit.drift) + 0.0  # no -0.0
-        self.alpha_, self.dual_gap_ = float(alpha), float(fit.gap)
-        self.n_iter_ = max(fit.n_iter, 1)
-        self.n_transitions_ = self._summary.n_transitions
-        self.n_jumps_ = self._summary.jumps.n_entries
-
-    def _warn_if_unconverged(self, gap: float) -> None:
-        tol = getattr(self, "tol", None)
-        remedy = "Raise max_iter, tol or alpha." if tol is not None else ""
-        if not getattr(self, "standardize", True):
-            remedy += " If the series differ in scale, set standardize=True."
-        tol = 100 * TOL if tol is None else tol
-        if gap > tol:
-            warnings.warn(
-                f"The solver stopped at a relative duality gap of {gap:.3g}, above "
-                f"the tolerance {tol:.3g}. {remedy}".strip(),
-                ConvergenceWarning,
-                stacklevel=5,
-            )
-
-    def _warn_of_troubles(self, ignored: frozenset[str]) -> None:
-        with self._model.likelihood.options.algebra():
-            troubles = diagnose(self._model)
-        self._troubles = ignored.union(troubles)
-        if messages := [text for kind, text in troubles.items() if kind not in ignored]:
-            warnings.warn(" ".join(messages), PathWarning, stacklevel=5)
-
-    def score(self, X: Any, y: Any = None, *, times: ArrayLike | None = None) -> float:
-        """Return the mean Gaussian log-likelihood of the transitions in ``X``.
-
-        The Gaussian has the mean and the variance of the fitted model, jumps included.
-        No row is filtered out. Columns that were constant in ``fit`` are left out.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_times, n_features) or (n_paths, n_times, \
-                n_features), or list of 2-D array-likes
-            The paths to score.
-        y : None
-            Ignored.
-        times : array-like of shape (n_times,) or (n_paths, n_times), default=None
-            The model time of each row. Needed if ``fit`` was given ``times``.
-
-        Returns
-        -------
-        float
-            The log-likelihood per transition. Higher is better.
-        """
-        model = self._fitted_model()
-        if self._is_timed and times is None:
-            raise ValueError(
-                "The model was fitted with times, so score needs times too. In a "
-                "search, call sklearn.set_config(enable_metadata_routing=True), or "
-                "index X by durations and set time_unit."
-            )
-        source = self._open(X, times, reset=False)
-        # Within a bin the law of a step is taken as linear in its length.
-        fastest = np.abs(model.drift).sum(axis=1).max() or 1 / model.step
-        bins = Bins(model.step, per_octave=4, shortest=0.01 / fastest)
-        with blas_threads(1):
-            read = partial(Chunk.measure, groups=WHOLE, bins=bins)
-            parts = source.reduce(read, "moments").values()
-        with model.likelihood.options.algebra(), np.errstate(all="ignore"):
-            total = sum(map(model.log_likelihood, parts))
-        return total / sum(part.count for part in parts)
-
-
-class StreamingDrift(BaseDrift):
-    """A drift estimator that can also take its rows in pieces."""
-
-    __metadata_request__partial_fit: ClassVar = {"times": True}
-
-    @abstractmethod
-    def _solve(self, likelihood: Likelihood) -> tuple[float, Solution]:
-        """Return ``alpha`` and the fit."""
-
-    def _fit(self, source: Source) -> None:
-        self._learn(self._read(source))
-
-    def _learn(self, reading: Reading) -> None:
-        with reading.options.algebra():
-            likelihood = reading.likelihood()
-            self._keep(likelihood, *self._solve(likelihood))
-
+    @available_if(lambda self: not hasattr(self, "cv"))  # type: ignore[untyped-decorator]
     @with_callbacks  # type: ignore[untyped-decorator]
     @all_or_nothing
     def partial_fit(
@@ -218,18 +146,425 @@ class StreamingDrift(BaseDrift):
         self
             The estimator.
         """
-        with reporting(self, "partial_fit", X, times):
-            past = getattr(self, "_summary", None)
-            if past is None:
-                source = self._open(X, times, reset=True, need_transitions=False)
+        with reporting(self, "partial_fit", X):
+            clock, options = Clock.of(self.dt, self.time_unit), dict[str, Any]()
+            if hasattr(self, "_fit"):
+                clock = replace(clock, calendar=self._clock.calendar)
+                past, options = self._fit.summary, {"reset": False, "after": self._tail}
             else:
-                source = self._open(X, times, reset=False, after=self._tail)
-            self._is_timed = times is not None
-            reading = self._read(source, past=past)
-            with suppress(TooLittleData):
-                self._learn(reading)
-                self._warn_if_unconverged(self.dual_gap_)
-                # Any path looks like a random walk at first.
-                if source.n_sure >= 200 or self.n_transitions_ >= 2000:
-                    self._warn_of_troubles(getattr(self, "_troubles", frozenset()))
+                past, options = Summary(), {"reset": True, "need_transitions": False}
+                self._troubles = []
+            paths = read_input(self, X, clock, times=times, **options)
+            self._learn(Source(paths, check_n_jobs(self.n_jobs)), past)
         return self
+
+    def regularization_path(
+        self, X: Any, *, alphas: int | ArrayLike = 30, times: ArrayLike | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Fit the drift for each of a sequence of ``alpha``.
+
+        The estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features) or (n_paths, n_times, \
+                n_features), or list of 2-D array-likes
+            The paths.
+        alphas : int or array-like, default=30
+            The values to try, or their number. They then fall geometrically from the
+            least one that selects no edge to one that is all but no penalty.
+        times : array-like of shape (n_times,) or (n_paths, n_times), default=None
+            The model time of each row. It replaces ``dt``.
+
+        Returns
+        -------
+        alphas : ndarray of shape (n_alphas,)
+            Largest first.
+        drifts : ndarray of shape (n_alphas, n_features, n_features)
+            The drift at each.
+        """
+        path: tuple[FloatArray, FloatArray]
+        path = clone(self)._path(X, check_alphas(alphas), times)
+        return path
+
+    @with_callbacks  # type: ignore[untyped-decorator]
+    def _path(self, X: Any, alphas: Any, times: Any) -> tuple[Any, Any]:
+        with reporting(self, "regularization_path", X):
+            source = self._open(X, times, reset=True)
+            method = replace(self._method(), alpha="path", alphas=alphas)
+            with self._algebra():
+                choice = fit_drift(source, settings_of(self), method)[1]
+        assert choice is not None
+        self._warn_if_unconverged(choice.solution.gap, method)
+        return choice.alphas, choice.table
+
+    def _algebra(self) -> AbstractContextManager[object]:
+        return algebra(len(fitted_names(self)), check_n_jobs(self.n_jobs))
+
+    def _open(self, X: Any, times: Any, *, reset: bool) -> Source:
+        """Validate ``X``, and return it ready to be read in chunks."""
+        clock = Clock.of(self.dt, self.time_unit) if reset else self._clock
+        if not is_dask_array(X):
+            paths = read_input(self, X, clock, reset=reset, times=times)
+            return Source(paths, check_n_jobs(self.n_jobs))
+        header = np.zeros((1, X.shape[-1]))
+        read_input(self, header, Clock(), reset=reset, need_transitions=False)
+        return DaskSource(X, clock, times, reset=reset)
+
+    def _learn(self, source: Source, past: Summary | None) -> None:
+        method = self._method()
+        with self._algebra():
+            fit, choice = fit_drift(source, settings_of(self), method, past)
+            self._clock: Clock = source.paths.clock
+            self._tail: Tail = source.tail()
+            self._fit: Fit = fit
+            if choice is None:
+                return
+            regression, solution = choice.regression, choice.solution
+            troubles = diagnose(fit.summary, regression, solution.drift)
+        self.drift_ = regression.units.natural_drift(solution.drift) + 0.0  # no -0.0
+        self.alpha_, self.dual_gap_ = float(choice.alpha), float(solution.gap)
+        self.n_iter_ = max(solution.n_iter, 1)
+        self.n_transitions_ = fit.summary.n_transitions
+        self.n_jumps_ = fit.summary.jumps.n_entries
+        if choice.alphas is not None:
+            self.alphas_, self.cv_scores_ = choice.alphas, choice.table
+        self._warn_if_unconverged(solution.gap, method)
+        news = {k: text for k, text in troubles.items() if k not in self._troubles}
+        seen = max(source.n_sure, self.n_transitions_ / 10)
+        if news and (past is None or seen >= _JUDGED_PIECE):
+            self._troubles = [*self._troubles, *news]
+            warnings.warn(" ".join(news.values()), PathWarning, stacklevel=5)
+
+    def _warn_if_unconverged(self, gap: float, method: Method) -> None:
+        has_tol = hasattr(self, "tol")
+        tol = method.tol if has_tol else 100 * method.tol
+        remedy = " Raise max_iter, tol or alpha." * has_tol
+        if not getattr(self, "standardize", True):
+            remedy += " If the series differ in scale, set standardize=True."
+        if gap > tol:
+            warnings.warn(
+                f"The solver stopped at a relative duality gap of {gap:.3g}, above "
+                f"the tolerance {tol:.3g}.{remedy}",
+                ConvergenceWarning,
+                stacklevel=6,
+            )
+
+    # The fitted process
+
+    @contextmanager
+    def _fitted(self, stable_for: str = "", error: Any = None) -> Iterator[Process]:
+        """Yield the process, with the threads that suit its algebra."""
+        check_is_fitted(self)
+        assert self._fit.process is not None
+        with self._algebra():
+            process = self._fit.process.get()
+            if stable_for and not process.is_stable:
+                raise error(
+                    f"{stable_for} needs a stationary process, but the fitted drift is "
+                    f"unstable: an eigenvalue has the real part {process.rates[0]:.3g}."
+                    " Fit a longer path, or remove trends first."
+                )
+            yield process
+
+    def _row_step(self, process: Process) -> float:
+        """Return the model time between rows; after uneven ``times``, a typical one."""
+        return process.step if self._clock.is_timed else self._clock.dt
+
+    @property
+    def mean_(self) -> FloatArray:
+        """The level to which each series reverts, jumps included."""
+        with self._fitted() as process:
+            return process.mean
+
+    @property
+    def intercept_(self) -> FloatArray:
+        """The constant term ``drift_ @ mean_``."""
+        return self.mean_ @ self.drift_.T
+
+    @property
+    def noise_covariance_(self) -> FloatArray:
+        """The covariance of the Brownian noise, per unit of time."""
+        with self._fitted() as process:
+            return process.units.natural_covariance(process.noise)
+
+    @property
+    def jump_covariance_(self) -> FloatArray:
+        """The covariance that the jumps add, per unit of time."""
+        with self._fitted() as process:
+            return process.units.natural_covariance(process.jump_noise)
+
+    @property
+    def stationary_covariance_(self) -> FloatArray:
+        """The long-run covariance of the series, jumps included."""
+        with self._fitted("stationary_covariance_", AttributeError) as process:
+            return process.units.natural_covariance(process.stationary_covariance)
+
+    @property
+    def half_lives_(self) -> FloatArray:
+        """The half-life of each mode, longest first; infinite if it does not decay."""
+        with self._fitted() as process:
+            finite = np.log(2) / process.rates[process.rates > 0]
+        return np.append(np.full(len(self.drift_) - len(finite), np.inf), finite)
+
+    @property
+    def is_stable_(self) -> bool:
+        """Whether every mode decays, constant columns aside."""
+        with self._fitted() as process:
+            return process.is_stable
+
+    def score(self, X: Any, y: Any = None, *, times: ArrayLike | None = None) -> float:
+        """Return the mean Gaussian log-likelihood of the transitions in ``X``.
+
+        The Gaussian has the mean and the variance of the fitted model, jumps included.
+        No row is filtered out. Columns that were constant in ``fit`` are left out.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features) or (n_paths, n_times, \
+                n_features), or list of 2-D array-likes
+            The paths to score.
+        y : None
+            Ignored.
+        times : array-like of shape (n_times,) or (n_paths, n_times), default=None
+            The model time of each row. Needed if ``fit`` was given ``times``.
+
+        Returns
+        -------
+        float
+            The log-likelihood per transition. Higher is better.
+        """
+        with self._fitted() as process:
+            if self._clock.is_timed and times is None:
+                raise ValueError(
+                    "The model was fitted with times, so score needs times too. In a "
+                    "search, call sklearn.set_config(enable_metadata_routing=True), or "
+                    "index X by durations and set time_unit."
+                )
+            source = self._open(X, times, reset=False)
+            # Within a bin the law of a step is taken as linear in its length.
+            fastest = np.abs(process.drift).sum(axis=1).max() or 1 / process.step
+            bins = Bins(process.step, per_octave=4, shortest=0.01 / fastest)
+            read = partial(Chunk.measure, groups=WHOLE, bins=bins)
+            parts = source.reduce(read, "moments").values()
+            with np.errstate(all="ignore"):
+                total = sum(map(process.log_likelihood, parts))
+        return total / sum(part.count for part in parts)
+
+    def predict(
+        self, X: Any, *, horizon: float | None = None
+    ) -> NDArray[Any] | list[NDArray[Any]]:
+        """Return the expected state some time after each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features) or (n_paths, n_times, \
+                n_features), or list of 2-D array-likes
+            The states.
+        horizon : float, default=None
+            How far to look ahead, in model time; by default ``dt``. Needed if ``fit``
+            was given ``times``.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            In the shape and the row order of ``X``. A row with a NaN gives NaN. A Dask
+            array gives a Dask array.
+        """
+        with self._fitted() as process:
+            if horizon is None and self._clock.is_timed:
+                raise ValueError(
+                    "The model was fitted with times, so no dt says how far to look "
+                    "ahead. Pass horizon, in the units of times."
+                )
+            horizon = self._clock.dt if horizon is None else horizon
+            horizon = check_number(horizon, "horizon", at_least=0)
+            transition, mean = process.natural_transition(horizon), process.mean
+        rows = np.zeros((1, X.shape[-1])) if is_dask_array(X) else X
+        paths = read_input(self, rows, reset=False, need_transitions=False)
+        expected: NDArray[Any] = (
+            (paths.rows if rows is X else X) - mean
+        ) @ transition.T
+        expected += mean
+        return paths.restore(expected) if rows is X else expected
+
+    def forecast(
+        self, X: Any, n_steps: int, *, level: float = 0.95
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Forecast the rows that follow the last one of a path.
+
+        The bands allow for the noise and the jumps, but not for the error of the fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_times, n_features)
+            The path so far. Only its latest row is used.
+        n_steps : int
+            The number of steps of ``dt`` to look ahead.
+        level : float, default=0.95
+            The probability that a series is within its band at a given step.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_steps, n_features)
+            The expected states.
+        lower : ndarray of shape (n_steps, n_features)
+            The lower ends of the bands.
+        upper : ndarray of shape (n_steps, n_features)
+            The upper ends of the bands.
+        """
+        n_steps = check_count(n_steps, "n_steps")
+        tail = (1 - check_number(level, "level", above=0, below=1)) / 2
+        with self._fitted() as process:
+            if self._clock.is_timed and not self._fit.summary.is_even:
+                raise ValueError(
+                    "The model was fitted with uneven times, so it has no step to "
+                    "forecast by. Use predict(X, horizon=...), or index X by durations "
+                    "and fit with time_unit and dt."
+                )
+            paths = read_input(self, X, reset=False, need_transitions=False)
+            state, step = paths.last_state() - process.mean, self._row_step(process)
+            bands = np.zeros((3, n_steps, len(state)))
+            transition = process.natural_transition(step)
+            for k in range(n_steps):
+                bands[:, k] = state = transition @ state
+            errors = error_quantiles(process, step, n_steps, np.array([tail, 1 - tail]))
+        bands[1:, :, process.units.varying] += errors * process.units.scale
+        mean, lower, upper = bands + process.mean
+        return mean, lower, upper
+
+    def impulse_response(self, horizons: ArrayLike) -> FloatArray:
+        """Return how a unit shock to each series spreads.
+
+        Parameters
+        ----------
+        horizons : array-like of shape (n_horizons,)
+            The model times since the shock.
+
+        Returns
+        -------
+        ndarray of shape (n_horizons, n_features, n_features)
+            ``expm(-drift_ * h)`` for each, indexed ``[horizon, target, source]``.
+        """
+        times = np.atleast_1d(check_numbers(horizons, "horizons"))
+        if times.ndim > 1 or (times < 0).any():
+            raise ValueError("horizons must be a list of model times, none negative.")
+        with self._fitted():
+            responses = [transition_matrix(self.drift_, time) for time in times]
+        return np.reshape(responses, (len(times), *self.drift_.shape))
+
+    def spillover(self, horizon: float) -> FloatArray:
+        """Return the share of each series' forecast variance that each shock explains.
+
+        This is the table of Diebold and Yilmaz, "Better to give than to receive": the
+        generalised variance decomposition of the process sampled every ``dt``, with
+        rows scaled to sum to one. It does not depend on the order of the columns.
+
+        Parameters
+        ----------
+        horizon : float
+            How far to look ahead, in model time.
+
+        Returns
+        -------
+        ndarray of shape (n_features, n_features)
+            The shares, indexed ``[target, source]``.
+        """
+        horizon = check_number(horizon, "horizon", above=0)
+        with self._fitted() as process:
+            n_steps = max(round(horizon / self._row_step(process)), 1)
+            shares = variance_shares(process, horizon / n_steps, n_steps)
+        return process.units.embed(shares) + np.diag(~process.units.varying)
+
+    def to_simulator(self) -> OUSimulator:
+        """Return a simulator of the fitted model.
+
+        Returns
+        -------
+        OUSimulator
+            With the fitted drift, mean and noise, and jumps resampled from those found.
+        """
+        with self._fitted("to_simulator", ValueError) as process:
+            units, step = process.units, self._row_step(process)
+        sizes = np.zeros((len(process.jump_sizes), len(units.varying)))
+        sizes[:, units.varying] = process.jump_sizes * units.scale
+        return OUSimulator(
+            # Any pull holds a series without noise at its mean.
+            self.drift_ + np.diag(~units.varying) / step,
+            noise_covariance=self.noise_covariance_,
+            mean=self.mean_.copy(),
+            jumps=CompoundPoisson(process.jump_rate, sizes) if len(sizes) else None,
+            dt=step,
+        )
+
+    # Inference, which is the same whichever estimator read the rows
+
+    def conf_int(
+        self,
+        level: float = 0.95,
+        *,
+        anytime: bool = False,
+        planned_time: float | None = None,
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return a confidence interval for each entry of the drift.
+
+        The intervals are centred on a debiased estimate, not on ``drift_``. They are
+        asymptotic; see :ref:`edges` for what they promise.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The probability that an interval holds its entry.
+        anytime : bool, default=False
+            Whether an interval must hold at all times at once, however often it is
+            looked at as rows arrive. This needs the exact discretisation.
+        planned_time : float, default=None
+            The length of path, in model time, at which anytime intervals are tightest;
+            by default 5,000 steps. Fix it before looking at the data.
+
+        Returns
+        -------
+        lower : ndarray of shape (n_features, n_features)
+            The lower ends. Outside ``support`` and for constant columns both are zero.
+        upper : ndarray of shape (n_features, n_features)
+            The upper ends.
+        """
+        miss = 1 - check_number(level, "level", above=0, below=1)
+        width: Any = -ndtri(miss / 2)
+        with self._fitted() as process:
+            if check_flag(anytime, "anytime"):
+                if process.scheme.is_linear:
+                    raise ValueError(
+                        "Anytime intervals need discretization='exact': sooner or "
+                        "later they become narrower than the bias of 'euler'."
+                    )
+                if planned_time is None:
+                    planned_time = _PLANNED_STEPS * self._row_step(process)
+                planned = check_number(planned_time, "planned_time", above=0)
+                share = self._fit.summary.duration / planned
+                width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
+            elif planned_time is not None:
+                raise ValueError(
+                    "planned_time is for anytime intervals: pass anytime=True."
+                )
+            drift, std_error = self._fit.debiased
+        return drift - width * std_error, drift + width * std_error
+
+    def edges(self, fdr: float = 0.1) -> dict[str, NDArray[Any]]:
+        """Return the edges that pass the Benjamini-Hochberg procedure.
+
+        Parameters
+        ----------
+        fdr : float, default=0.1
+            The expected share of false edges among those returned; see :ref:`edges`.
+
+        Returns
+        -------
+        dict of ndarray
+            The columns of a table, for ``pandas.DataFrame``, smallest p-value first:
+            ``source`` and ``target`` (column names, or numbers), ``drift`` (the
+            debiased ``drift_[target, source]``), ``std_error`` and ``p_value``.
+        """
+        fdr = check_number(fdr, "fdr", above=0, at_most=1)
+        with self._fitted():
+            return edge_table(*self._fit.debiased, self._fit.settings.names, fdr)

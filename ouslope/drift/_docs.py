@@ -103,6 +103,15 @@ alphas_ : ndarray of shape (n_alphas,)
     The values tried, largest first.
 cv_scores_ : ndarray of shape (n_alphas, n_folds)
     The mean log-likelihood of each fold's transitions, after the jump filter.""",
+    "examples": """\
+Examples
+--------
+>>> from ouslope import CLASS, OUSimulator
+>>> drift = [[1.0, -0.8, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 2.0]]
+>>> X = OUSimulator(drift, dt=0.1, random_state=0).sample(200_000)
+>>> model = CLASS(dt=0.1).fit(X)
+>>> bool(abs(model.drift_ - drift).max() < 0.1)
+True""",
 }
 
 T = TypeVar("T", bound=type)
@@ -114,5 +123,5 @@ def with_shared_docs(cls: T) -> T:
     # From Python 3.13 on, the compiler strips the indentation.
     margin = "    " if "\n    Parameters" in text else ""
     parts = {name: indent(part, margin).lstrip() for name, part in _PARTS.items()}
-    cls.__doc__ = text.format(**parts)
+    cls.__doc__ = text.format(**parts).replace("CLASS", cls.__name__)
     return cls

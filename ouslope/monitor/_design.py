@@ -1,11 +1,10 @@
 """Turn transitions into a regression of moves on states, in units of the reference."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
-from ouslope._typing import FloatArray, IndexArray
+from ouslope._linalg import independent_part
+from ouslope._typing import BoolArray, FloatArray
+from ouslope._units import Units
 
 # A state this many spreads from the centre may be a misprint, whose leverage would
 # bend the fit for good.
@@ -16,61 +15,49 @@ _FARTHEST = 1e4
 _OWN_VARIANCE = 1e-8
 
 
-@dataclass(frozen=True)
-class Design:
-    """The series that are watched, and their usual range."""
-
-    columns: IndexArray
-    centre: FloatArray
-    spread: FloatArray
-
-    @classmethod
-    def from_states(cls, states: FloatArray) -> Self:
-        """Leave out each series that is constant or a combination of earlier ones."""
-        columns = np.flatnonzero(np.ptp(states, axis=0) > 0)
-        if not len(columns):
-            raise ValueError(
-                "Every series is constant over the reference, so there is no drift to "
-                "watch. Fit on a stretch in which the series move."
-            )
-        centre = np.median(states, axis=0)[columns]
-        distances = (
-            abs(states[:, j] - c) for j, c in zip(columns, centre, strict=True)
+def watched_units(states: FloatArray) -> Units:
+    """Leave out each series that is constant or a combination of earlier ones."""
+    varying, centre = np.ptp(states, axis=0) > 0, np.median(states, axis=0)
+    if not varying.any():
+        raise ValueError(
+            "Every series is constant over the reference, so there is no drift to "
+            "watch. Fit on a stretch in which the series move."
         )
-        # Their standard deviation if Gaussian, and positive even if mostly at rest.
-        spread = np.array([np.quantile(x[x > 0], 0.9) / 1.645 for x in distances])
-        regressors, _ = cls(columns, centre, spread).regression(states, states)
-        if regressors[:, 0].sum() < len(columns) + 2:
-            raise ValueError(
-                "Nearly every row of the reference has an outlier in some series. Fit "
-                "on a longer stretch, or transform heavy-tailed series, as by a log."
-            )
-        kept = _independent(regressors.T @ regressors)[1:] - 1
-        return cls(columns[kept], centre[kept], spread[kept])
-
-    def regression(
-        self, starts: FloatArray, ends: FloatArray
-    ) -> tuple[FloatArray, FloatArray]:
-        """Return a constant and the states, and the moves; zeros after a spike."""
-        starts = starts.take(self.columns, axis=1)
-        moves = (ends.take(self.columns, axis=1) - starts) / self.spread
-        regressors = np.ones((len(starts), 1 + len(self.columns)))
-        regressors[:, 1:] = (starts - self.centre) / self.spread
-        distances = abs(regressors)
-        if distances.max() > _SPIKE:
-            # A series that stays far away has wandered there.
-            usual = np.maximum(np.median(distances, axis=0), 1)
-            spikes = (distances > _SPIKE * usual).any(axis=1)
-            regressors[spikes] = moves[spikes] = 0
-            regressors = regressors.clip(-_FARTHEST, _FARTHEST)
-        return regressors, moves
+    distances = (abs(states[:, j] - centre[j]) for j in np.flatnonzero(varying))
+    # Their standard deviation if Gaussian, and positive even if mostly at rest.
+    spread = np.array([np.quantile(x[x > 0], 0.9) / 1.645 for x in distances])
+    regressors, _ = regression(Units(centre, varying, spread), states, states)
+    if regressors[:, 0].sum() < len(spread) + 2:
+        raise ValueError(
+            "Nearly every row of the reference has an outlier in some series. Fit "
+            "on a longer stretch, or transform heavy-tailed series, as by a log."
+        )
+    gram = regressors.T @ regressors
+    kept = gram.diagonal() > 0
+    if not _are_independent(gram, kept):
+        for j in np.flatnonzero(kept):
+            kept[j] = _are_independent(gram[: j + 1, : j + 1], kept[: j + 1])
+    varying[varying] = kept[1:]
+    return Units(centre, varying, spread[kept[1:]])
 
 
-def _independent(gram: FloatArray) -> IndexArray:
-    """Return the columns that earlier ones do not span, by Gaussian elimination."""
-    kept, rest = [], gram.copy()
-    for j in range(len(gram)):
-        if rest[j, j] > _OWN_VARIANCE * gram[j, j]:
-            kept.append(j)
-            rest -= np.outer(rest[j], rest[j] / rest[j, j])
-    return np.array(kept, dtype=np.intp)
+def _are_independent(gram: FloatArray, kept: BoolArray) -> bool:
+    found, _ = independent_part(gram[np.ix_(kept, kept)], _OWN_VARIANCE)
+    return bool(len(found) == kept.sum())
+
+
+def regression(
+    units: Units, starts: FloatArray, ends: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return a constant and the states, and the moves; zeros after a spike."""
+    moves = (ends - starts).compress(units.varying, axis=1) / units.scale
+    regressors = np.ones((len(starts), 1 + len(units.scale)))
+    regressors[:, 1:] = units.apply(starts)
+    distances = abs(regressors)
+    if distances.max() > _SPIKE:
+        # A series that stays far away has wandered there.
+        usual = np.maximum(np.median(distances, axis=0), 1)
+        spikes = (distances > _SPIKE * usual).any(axis=1)
+        regressors[spikes] = moves[spikes] = 0
+        regressors = regressors.clip(-_FARTHEST, _FARTHEST)
+    return regressors, moves

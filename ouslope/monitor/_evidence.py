@@ -6,15 +6,17 @@ from typing import Self
 
 import numpy as np
 
+from ouslope._state import stored
 from ouslope._typing import FloatArray
 from ouslope.monitor._forecaster import Scores
 
-_BOLDEST = 0.5
+_BOLDEST = 0.5  # suits a change of half a deviation a row, which one block reveals
 # The share staked at once. A change that comes with the first row is the hardest to
 # find, since the least is known of the time before it.
 _OPENING_STAKE = 0.25
 
 
+@stored("evidence")
 @dataclass(frozen=True)
 class Evidence:
     """One unit of wealth, spread over entries, sizes of change and starting times.

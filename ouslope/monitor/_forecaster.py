@@ -10,11 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray
 
-BLOCK_SIZE = 50
+BLOCK_SIZE = 50  # enough for a block's scores to be about normal
 
-_CLIP = 2.0
+_CLIP = 2.0  # deviations; 99% efficient on normal errors
 _CLIPPED_VARIANCE = 0.9205  # of a standard normal variable
 _LEAST_SCALE = 1e-6  # in spreads of the state, for series without noise
 _MAX_ITER = 200
@@ -31,8 +32,9 @@ class Scores(NamedTuple):
     variances: FloatArray
 
 
+@stored("huber")
 @dataclass(frozen=True)
-class Forecaster:
+class HuberRegression:
     """The regression of each series' move on the states, a row for each series."""
 
     coef: FloatArray

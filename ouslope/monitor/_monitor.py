@@ -8,16 +8,19 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from ouslope._input import Paths, read_paths
+from ouslope._input import Clock, Paths
+from ouslope._reading import learnt_step, read_input
+from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import all_or_nothing, check_number, fitted_names
-from ouslope.monitor._design import Design
+from ouslope.monitor._design import regression, watched_units
 from ouslope.monitor._evidence import Evidence
-from ouslope.monitor._forecaster import BLOCK_SIZE, Forecaster
+from ouslope.monitor._forecaster import BLOCK_SIZE, HuberRegression
 
 _MAX_SERIES = 300  # each keeps a d x d matrix, and a block then takes a gigabyte
 
 
+@versioned
 class DriftMonitor(BaseEstimator):
     """Raise an alarm when the drift of a running system changes, and name the edge.
 
@@ -86,6 +89,8 @@ class DriftMonitor(BaseEstimator):
     """
 
     n_features_in_: int
+    _clock: Clock
+    step_ = property(learnt_step)
 
     def __init__(self, *, false_alarm_rate: float = 0.05, dt: float = 1.0) -> None:
         self.false_alarm_rate = false_alarm_rate
@@ -109,15 +114,14 @@ class DriftMonitor(BaseEstimator):
             The monitor, with no alarm.
         """
         rate = check_number(self.false_alarm_rate, "false_alarm_rate", above=0, below=1)
-        paths = read_paths(self, X, reset=True, dt=self.dt)
+        paths = read_input(self, X, Clock.of(self.dt), reset=True)
         _check_reference_size(paths.n_transitions, paths.rows.shape[1])
-        starts, ends = _gather(paths, np.flatnonzero(paths.steps > 0))
-        self._design = Design.from_states(starts)
-        regression = self._design.regression(starts, ends)
-        self._forecaster = Forecaster.from_reference(*regression)
-        self._evidence = Evidence.start(len(self._design.columns), len(starts))
-        self._dt = float(self.dt)
-        self._tail = paths.tail()
+        starts, ends = _gather(paths, np.flatnonzero(paths.transitions > 0))
+        self._units = watched_units(starts)
+        design = regression(self._units, starts, ends)
+        self._forecaster = HuberRegression.from_reference(*design)
+        self._evidence = Evidence.start(len(self._units.scale), len(starts))
+        self._tail = paths.tail
         self._waiting = np.empty((2, 0, starts.shape[1]))
         self._n_elapsed = 0
 
@@ -150,23 +154,23 @@ class DriftMonitor(BaseEstimator):
         """
         if not hasattr(self, "_tail"):
             return self.fit(X)
-        paths = read_paths(self, X, reset=False, dt=self._dt, after=self._tail)
+        paths = read_input(self, X, reset=False, after=self._tail)
         records = []
         for block, n_elapsed in self._cut(paths):
-            records.append((self._weigh(block), n_elapsed * self._dt))
+            records.append((self._weigh(block), n_elapsed * self._clock.dt))
             if not self.alarm_ and records[-1][0] >= self.log_threshold_:
-                self._raise_alarm(n_elapsed * self._dt)
+                self._raise_alarm(n_elapsed * self._clock.dt)
         if records:
             log_evidence, times = np.transpose(records)
             self.log_evidence_ = np.append(self.log_evidence_, log_evidence)
             self.evidence_times_ = np.append(self.evidence_times_, times)
         self.n_transitions_ += paths.n_transitions
-        self._tail = paths.tail()
+        self._tail = paths.tail
         return self
 
     def _cut(self, paths: Paths) -> Iterator[tuple[FloatArray, int]]:
         """Yield each full block and the steps elapsed at its end; keep the rest."""
-        first_rows = np.flatnonzero(paths.steps > 0)
+        first_rows = np.flatnonzero(paths.transitions > 0)
         # A block costs d⁴, and many series need many rows to show anything.
         size = max(BLOCK_SIZE, 3 * self.n_features_in_)
         n_missing = size - self._waiting.shape[1]
@@ -183,14 +187,16 @@ class DriftMonitor(BaseEstimator):
         self._n_elapsed += _steps_to(paths, len(paths.rows) - 1)
 
     def _weigh(self, block: FloatArray) -> float:
-        regression = self._design.regression(*block)
-        self._forecaster, scores = self._forecaster.learn(*regression)
+        design = regression(self._units, *block)
+        self._forecaster, scores = self._forecaster.learn(*design)
         self._evidence = self._evidence.bet(scores, block.shape[1])
         return self._evidence.log_total()
 
     def _raise_alarm(self, time: float) -> None:
         names = fitted_names(self)
-        source, target = self._design.columns[list(self._evidence.richest())]
+        source, target = np.flatnonzero(self._units.varying)[
+            list(self._evidence.richest())
+        ]
         self.alarm_, self.alarm_time_ = True, time
         self.edge_ = names[source], names[target]
 

@@ -1,5 +1,6 @@
 """Pictures of fitted models. Drawing needs matplotlib; importing does not."""
 
+from ouslope._state import publish
 from ouslope.plot._drift import DriftDisplay
 from ouslope.plot._evidence import EvidenceDisplay
 from ouslope.plot._forecast import ForecastDisplay
@@ -15,3 +16,4 @@ __all__ = [
     "RegularizationPathDisplay",
     "SpectrumDisplay",
 ]
+publish(globals())

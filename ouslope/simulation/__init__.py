@@ -1,5 +1,6 @@
 """Simulation of Lévy-driven Ornstein-Uhlenbeck processes, and long-run laws."""
 
+from ouslope._state import publish
 from ouslope.simulation._invariant import invariant_measure
 from ouslope.simulation._jumps import CompoundPoisson
 from ouslope.simulation._measure import Estimate, WeightedChains
@@ -15,3 +16,4 @@ __all__ = [
     "WeightedChains",
     "invariant_measure",
 ]
+publish(globals())

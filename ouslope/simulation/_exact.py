@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ouslope._process import decay_rates
+from ouslope._process._law import decay_rates
 from ouslope._typing import FloatArray
 from ouslope.simulation._model import Model
 from ouslope.simulation._paths import EvenSteps, draw_starts

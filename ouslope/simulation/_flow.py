@@ -9,7 +9,7 @@ these matrices, so that the work is a few dozen large products, exact to roundin
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 from scipy.linalg import lapack
 
-from ouslope._process import step_covariance, transition_matrix
+from ouslope._linalg import EPS
+from ouslope._process._law import doublings, step_covariance, transition_matrix
 from ouslope._typing import FloatArray, IndexArray
 from ouslope.simulation._gaussian import colour, lower_root
 from ouslope.simulation._random import standard_normal
 
 Sizes: TypeAlias = FloatArray | sparse.csr_array
 
-_EPS = float(np.finfo(np.float64).eps)
 _REACH = 0.5  # the most for the norm of the drift times the base step
 _N_NODES = 6  # of the Gauss rule that is exact to rounding over such a step
 # After more doublings, rounding alone could pass for mean reversion.
@@ -54,7 +54,7 @@ class Flow:
         with np.errstate(over="ignore", invalid="ignore"):
             for level in range(_MAX_LEVEL):
                 norm = np.linalg.norm(self._transition(level) * self._to_balanced, 1)
-                if norm < math.sqrt(_EPS):
+                if norm < math.sqrt(EPS):
                     return self.base * 2.0 ** (level + 1)
                 if not math.isfinite(norm):
                     break
@@ -64,7 +64,7 @@ class Flow:
         """Return the transition matrix and the covariance of a step."""
         level = math.frexp(step / self.base)[1] - 1
         if level >= 0 and step == self.base * 2**level:
-            covariance = next(islice(self._covariances(), level, None))
+            covariance = next(islice(doublings(*self._base_law), level, None))
             return self._transition(level), covariance
         covariance = step_covariance(self.drift, self.noise, step)
         return transition_matrix(self.drift, step), covariance
@@ -132,7 +132,7 @@ class Flow:
         states = self._series(
             lambda k: powers[k, :, None] * np.tensordot(nodes**k, kicks, 1), orders
         )
-        levels = zip(self._digits(whole), self._covariances(), strict=False)
+        levels = zip(self._digits(whole), doublings(*self._base_law), strict=False)
         for (transition, on), covariance in levels:
             fresh = standard_normal((len(on), len(self.drift)), rng)
             states[on] = states[on] @ transition.T + fresh @ lower_root(covariance).T
@@ -148,15 +148,8 @@ class Flow:
         return known[level]
 
     @cached_property
-    def _base_covariance(self) -> FloatArray:
-        return step_covariance(self.drift, self.noise, self.base)
-
-    def _covariances(self) -> Iterator[FloatArray]:
-        """Yield the step covariance over 1, 2, 4, ... base steps."""
-        covariance = self._base_covariance
-        for transition in map(self._transition, count()):
-            yield covariance
-            covariance = covariance + transition @ covariance @ transition.T
+    def _base_law(self) -> tuple[FloatArray, FloatArray]:
+        return self._transition(0), step_covariance(self.drift, self.noise, self.base)
 
     def _digits(self, whole: FloatArray) -> Iterator[tuple[FloatArray, IndexArray]]:
         """Yield the transition of each binary digit, and the numbers that have it."""
@@ -184,7 +177,7 @@ class Flow:
         """Return as many powers of the fractions, from 0, as the series needs."""
         reach = fractions.max(initial=0) * self.base / self.time_scale
         powers = [np.ones_like(fractions)]
-        while reach ** len(powers) > _EPS * math.factorial(len(powers)):
+        while reach ** len(powers) > EPS * math.factorial(len(powers)):
             powers.append(powers[-1] * fractions)
         return np.array(powers)
 

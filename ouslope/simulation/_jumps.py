@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_number, check_numbers
 from ouslope.simulation._flow import Flow, Sizes, sum_groups
@@ -16,6 +17,7 @@ _BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
 _MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
 
 
+@versioned
 class Jumps(ABC):
     """A Lévy process without a Brownian part. The methods serve this package only."""
 

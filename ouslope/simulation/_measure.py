@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouslope._state import versioned
 from ouslope._typing import BoolArray, FloatArray
 from ouslope._validation import check_number, check_numbers
 
@@ -20,6 +21,7 @@ class Estimate(NamedTuple):
     std_error: FloatArray
 
 
+@versioned
 class WeightedChains:
     """The weighted states of independent chains, from :func:`invariant_measure`.
 

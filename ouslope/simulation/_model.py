@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ouslope._input._stack import MAX_FEATURES
-from ouslope._process import decay_rates
+from ouslope._process._law import decay_rates
 from ouslope._typing import FloatArray
 from ouslope._validation import check_number, check_numbers, check_square
 from ouslope.simulation._flow import Flow

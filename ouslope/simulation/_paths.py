@@ -7,7 +7,7 @@ that the noise adds over the step before it, and then the state.
 import numpy as np
 
 from ouslope._core._recursion import accumulate
-from ouslope._process import transition_matrix
+from ouslope._process._law import transition_matrix
 from ouslope._typing import FloatArray
 from ouslope.simulation._flow import Flow
 from ouslope.simulation._gaussian import colour, lower_root

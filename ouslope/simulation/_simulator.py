@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from ouslope._state import versioned
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import all_or_nothing, check_count, check_numbers
 from ouslope.simulation._jumps import Jumps
@@ -23,6 +24,7 @@ from ouslope.simulation._random import (
 _MAX_REACH = 1e30  # time scales in one step; not far beyond, expm overflows
 
 
+@versioned
 class OUSimulator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Exact simulator of a Lévy-driven Ornstein-Uhlenbeck process.
 

@@ -35,6 +35,7 @@ def test_shifts_scales_and_column_order_change_nothing_else(fit, sample, case):
 
     expected = before.covariance_[np.ix_(order, order)]
     assert_allclose(after.covariance_ / np.outer(scale, scale), expected, atol=1e-6)
+    assert_array_equal(after.covariance_ == 0, expected == 0)
     assert_allclose(after.mahalanobis(moved), before.mahalanobis(X), rtol=1e-5)
     forecast = after.predict(moved) / scale - shift
     assert_allclose(forecast, before.predict(X)[:, order], atol=1e-6)

@@ -84,7 +84,8 @@ def test_edges_are_a_named_table_of_what_passes(estimator, X):
 
     entry = names.searchsorted(every.target), names.searchsorted(every.source)
     assert_allclose(
-        estimator.conf_int()[1][entry], every.drift + 1.959964 * every.std_error
+        estimator.conf_int()[1][entry],
+        every.drift + stats.norm.ppf(0.975) * every.std_error,
     )
     assert_allclose(
         every.p_value, stats.chi2(1).sf((every.drift / every.std_error) ** 2)

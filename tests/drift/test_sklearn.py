@@ -6,7 +6,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.callback import ProgressBar
+from sklearn.callback import FitCallback, ProgressBar
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -107,7 +107,7 @@ def test_read_only_memory_maps_work_in_other_processes(X, tmp_path):
     assert_allclose(*scores)
 
 
-class Recorder:
+class Recorder(FitCallback):
     def __init__(self):
         self.begun, self.open = [], 0
 

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 
-from ouslope._input import read_paths
+from ouslope._input import Clock
+from ouslope._reading import learnt_step, read_input
+
+
+class Reader(BaseEstimator):
+    step_ = property(learnt_step)
 
 
 def numbered(n_rows, start=0):
@@ -23,8 +28,9 @@ def frame():
 
 @pytest.fixture(scope="session")
 def read():
-    def read(X, estimator=None, *, reset=True, **options):
-        return read_paths(estimator or BaseEstimator(), X, reset=reset, **options)
+    def read(X, estimator=None, *, reset=True, dt=1.0, time_unit=None, **options):
+        clock = None if estimator and not reset else Clock.of(dt, time_unit)
+        return read_input(estimator or Reader(), X, clock, reset=reset, **options)
 
     return read
 
@@ -33,13 +39,18 @@ def read():
 def pairs():
     def pairs(paths):
         """The numbers of the two rows of each transition."""
-        starts = np.flatnonzero(~np.isnan(paths.steps))
+        starts = np.flatnonzero(~np.isnan(paths.transitions))
         assert len(starts) == paths.n_transitions
         return [(paths.rows[k, 0], paths.rows[k + 1, 0]) for k in starts]
 
     return pairs
 
 
+@pytest.fixture(scope="session")
+def reader():
+    return Reader()
+
+
 @pytest.fixture
 def model():
-    return BaseEstimator()
+    return Reader()

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from ouslope._input import read_paths
+from ouslope._reading import read_input
 
 VALUES = np.arange(60).reshape(20, 3)
 FRAME = pd.DataFrame(VALUES, columns=["a", "b", "c"])
@@ -80,7 +80,7 @@ def with_a_hole():
 def test_every_kind_of_missing_value_breaks_the_path(read, X):
     paths = read(X)
     assert_array_equal(np.flatnonzero(~paths.complete), [5])
-    assert_array_equal(np.flatnonzero(np.isnan(paths.steps)), [4, 5])
+    assert_array_equal(np.flatnonzero(np.isnan(paths.transitions)), [4, 5])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -208,17 +208,17 @@ class Persistence(BaseEstimator):
         return tags
 
     def fit(self, X, y=None):
-        read_paths(self, X, reset=True)
+        read_input(self, X, reset=True)
         return self
 
     def predict(self, X):
         check_is_fitted(self)
-        paths = read_paths(self, X, reset=False, need_transitions=False)
+        paths = read_input(self, X, reset=False, need_transitions=False)
         return paths.restore(paths.rows.astype(float))
 
     def score(self, X, y=None):
         check_is_fitted(self)
-        return float(read_paths(self, X, reset=False).n_transitions)
+        return float(read_input(self, X, reset=False).n_transitions)
 
 
 @pytest.mark.filterwarnings("ignore::ouslope.PathWarning")

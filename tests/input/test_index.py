@@ -73,7 +73,7 @@ def test_a_regular_index_in_any_order_is_one_even_path(read, frame, model, name)
         assert_array_equal(paths.rows, X)
         assert_array_equal(paths.steps, np.full(len(X) - 1, 0.25))
         assert_array_equal(paths.restore(paths.rows), given)
-        assert (paths.step, paths.timed) == (0.25, False)
+        assert (paths.step, paths.clock.is_timed) == (0.25, False)
 
 
 @pytest.mark.parametrize("name", [name for name in GRIDS if name != "three months"])
@@ -167,7 +167,7 @@ def test_a_refit_forgets_the_calendar(read, frame, rows, model):
     read(frame(dates("h")), model)
     assert read(frame(dates("B")), model).n_transitions == 59
     read(rows(5), model)
-    assert vars(model) == {"n_features_in_": 2}
+    assert not hasattr(model, "step_")
 
 
 def test_a_score_at_another_spacing_is_refused(read, frame, model):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from sklearn.base import BaseEstimator
+from sklearn.base import clone
 
 from ouslope import PathWarning
 
@@ -19,7 +19,7 @@ def stream(read, pieces, model, **options):
         paths = read(
             piece, model, reset=first, need_transitions=not first, after=tail, **options
         )
-        tail = pickle.loads(pickle.dumps(paths.tail()))
+        tail = pickle.loads(pickle.dumps(paths.tail))
         yield paths
 
 
@@ -32,12 +32,12 @@ def stream(read, pieces, model, **options):
 @example(start=4, holiday=0, cuts=set(range(1, 19)))
 @example(start=4, holiday=1, cuts=set(range(1, 19)))
 def test_pieces_give_the_transitions_of_the_whole(
-    read, frame, pairs, freq, start, holiday, cuts
+    read, reader, frame, pairs, freq, start, holiday, cuts
 ):
-    day = np.datetime64("2024-01-01") + start
+    day = np.datetime64("2024-01-01") + np.timedelta64(start, "D")
     X = frame(pd.date_range(day, periods=20, freq=freq, tz="Europe/Paris"))
     X = X.drop(X.index[holiday])
-    whole, streamed = BaseEstimator(), BaseEstimator()
+    whole, streamed = clone(reader), clone(reader)
     pieces = [X.iloc[a:b] for a, b in pairwise([0, *sorted(cuts), len(X)])]
     found = []
     for piece, paths in zip(pieces, stream(read, pieces, streamed), strict=True):
@@ -56,7 +56,7 @@ def test_a_weekend_row_ends_the_business_calendar(read, frame, pairs, model):
 
 def test_a_piece_starts_from_a_copy_of_the_last_row(read, rows, pairs):
     X = rows(3)
-    tail = read(X, times=[0, 1, 2]).tail()
+    tail = read(X, times=[0, 1, 2]).tail
     X[:] = np.nan
     paths = read(rows(1, 3), reset=False, times=[2.5], after=tail)
     assert pairs(paths) == [(2, 3)]
@@ -69,14 +69,14 @@ def test_a_hole_at_the_end_of_a_piece_breaks_the_path(read, rows, pairs, model):
 
 
 def test_independent_paths_do_not_continue_the_tail(read, rows, pairs):
-    tail = read(rows(3)).tail()
+    tail = read(rows(3)).tail
     for X in rows(4, 10).reshape(2, 2, 2), [rows(2, 10), rows(2, 12)]:
         assert pairs(read(X, reset=False, after=tail)) == [(10, 11), (12, 13)]
 
 
 def test_a_piece_must_follow_the_tail_on_the_same_clock(read, frame, model):
     X = frame(pd.date_range("2024-01-01", periods=9))
-    tail = read(X.iloc[:5], model).tail()
+    tail = read(X.iloc[:5], model).tail
     with pytest.raises(ValueError, match="2024-01-05, which is not after"):
         read(X.iloc[4:], model, reset=False, after=tail)
     with pytest.raises(ValueError, match="came with dates, but X comes with no time"):

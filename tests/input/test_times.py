@@ -10,7 +10,7 @@ TIMES = np.array([0, 1, 3, 7])
 def test_times_replace_dt(read, rows):
     paths = read(rows(4), times=TIMES, dt=9)
     assert_array_equal(paths.steps, [1, 2, 4])
-    assert (paths.step, paths.timed) == (None, True)
+    assert (paths.step, paths.clock.is_timed) == (None, True)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.base import BaseEstimator
 
-from ouslope._input import read_paths
-from ouslope._moments import Forecast, Source, _source, summarize
+from ouslope._input import Clock, read_paths
+from ouslope._moments import (
+    WHOLE,
+    Forecast,
+    Source,
+    Summary,
+    _source,
+    filter_jumps,
+    sum_rows,
+)
 
 D = 3
 
@@ -16,8 +23,10 @@ def no_pull(by_bin):
 
 
 def read(X, times=None):
-    paths = read_paths(BaseEstimator(), X, reset=True, dt=0.5, times=times)
-    return summarize(Source(paths), jump_threshold=4.0, pilot=no_pull)
+    source, past = Source(read_paths(X, Clock(0.5), times=times)), Summary()
+    summary, piece = sum_rows(source, WHOLE, past, probe=True, is_stream=False)
+    forecast = no_pull(summary.raw.by_bin())
+    return filter_jumps(source, WHOLE, past, summary, piece, forecast, 4.0)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from scipy import signal
 from ouslope import OUSimulator
 from ouslope.datasets import make_sparse_drift
 from ouslope.monitor._evidence import Evidence
-from ouslope.monitor._forecaster import Forecaster, Scores
+from ouslope.monitor._forecaster import HuberRegression, Scores
 
 SHAPE = (60, 2000, 4)  # runs, rows and series
 N_REFERENCE = 500
@@ -67,7 +67,7 @@ def test_the_running_fit_stays_near_least_squares_on_all_rows():
     rng = np.random.default_rng(0)
     regressors = np.column_stack([np.ones(5000), rng.standard_normal((5000, 2))])
     moves = regressors @ rng.standard_normal((3, 2)) + rng.normal(0, 0.3, (5000, 2))
-    forecaster = Forecaster.from_reference(regressors[:200], moves[:200])
+    forecaster = HuberRegression.from_reference(regressors[:200], moves[:200])
     for rows in np.arange(200, 5000).reshape(-1, 50):
         forecaster, _ = forecaster.learn(regressors[rows], moves[rows])
     std_error = 0.3 / np.sqrt(5000)

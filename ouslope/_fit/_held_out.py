@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ouslope._fit import _noise, _tuning
+from ouslope._fit._criterion import Criterion
+from ouslope._fit._linearize import linearize
+from ouslope._gaussian import mean_log_density
 from ouslope._moments import Moments
 from ouslope._solvers import Penalty, Solution, Solver
 from ouslope._typing import FloatArray
-from ouslope.drift import _noise, _tuning
-from ouslope.drift._criterion import Criterion
 
 
 def held_out_scores(
@@ -16,31 +18,28 @@ def held_out_scores(
 
     The noise is that of the training set, and the mean is linearised at its pilot.
     """
-    likelihood, scheme = train.likelihood, train.likelihood.scheme
-    held = likelihood.regression.held_out(test, pool=scheme.is_linear)
-    pilot = likelihood.tame(likelihood.start)
-    problem = scheme.linearize(held, pilot, train.precision)
+    regression, pilot = train.loss.regression, train.loss.anchor
+    held = regression.held_out(test)
+    problem = linearize(held, pilot, train.precision)
     mean_step = held.duration / held.count
 
-    known, step = likelihood.options.known_noise, likelihood.regression.step
-    if known is None:
-        noise = likelihood.residual_covariance(likelihood.start, pilot)
-        noise = likelihood.shrink(noise)
+    if (known := regression.settings.known_noise) is None:
+        noise = _noise.residual_covariance(regression, train.loss.start, pilot)
+        noise = _noise.clean(regression, noise)
     else:
-        noise = likelihood.frame.standard_covariance(known)
-        noise = scheme.law(pilot, noise, step, step) / step
-    residuals = likelihood.residual_sum(pilot, held)
-    at_pilot = _noise.log_density(noise, residuals / held.count)
-    at_pilot -= np.log(np.sqrt(mean_step) * likelihood.frame.scale).sum()
+        noise = regression.units.standard_covariance(known)
+        noise = regression.scheme.law(pilot, noise, regression.step) / regression.step
+    at_pilot = mean_log_density(noise, _noise.residual_sum(held, pilot) / held.count)
+    at_pilot -= np.log(np.sqrt(mean_step) * regression.units.scale).sum()
 
     # A score is smooth in the drift, so it needs less than a count of non-zeros does.
-    tol = max(train.tol, 3 * _tuning.rough_tol(likelihood.regression.count))
+    tol = max(train.tol, 3 * _tuning.rough_tol(regression.count))
 
     def solve(alpha: float, start: Solution) -> Solution:
         return train.solver.solve(alpha, start, tol, train.max_iter) if alpha else start
 
     losses = []
-    path = _tuning.follow_path(solve, alphas, Solution(likelihood.separate))
+    path = _tuning.follow_path(solve, alphas, Solution(regression.separate))
     for alpha, fit in zip(alphas, path, strict=True):
         drift = fit.drift
         if train.relax or alpha == 0:

@@ -1,35 +1,37 @@
-"""The law of a model's forecast errors, in its standard units."""
+"""The law of a process's forecast errors, in its standard units."""
 
 import numpy as np
 from scipy.special import ndtri
 
+from ouslope._process._process import Process
 from ouslope._typing import FloatArray
-from ouslope.drift._model import Model
 
-_N_DRAWS = 2**13
+_N_DRAWS = 2**13  # which puts some 200 beyond each end of a 95% band
 _NEGLIGIBLE = 0.02  # jumps with this share of the variance leave the quantiles Gaussian
 
 
 def error_quantiles(
-    model: Model, step: float, n_steps: int, levels: FloatArray
+    process: Process, step: float, n_steps: int, levels: FloatArray
 ) -> FloatArray:
     """Return the quantiles of each series' error, indexed ``[level, step, series]``."""
-    shares = model.jump_noise.diagonal() / model.total_noise.diagonal()
+    shares = process.jump_noise.diagonal() / process.total_noise.diagonal()
     if shares.max() < _NEGLIGIBLE:
-        deviations = _deviations(model, step, n_steps, with_jumps=True)
+        deviations = _deviations(process, step, n_steps, with_jumps=True)
         return np.asarray(ndtri(levels)[:, None, None] * deviations)
 
     # Only the jumps are drawn, and by a fixed seed, so that forecasts repeat. The error
     # at each step adds one more, older, round of jumps to that at the step before.
     rng = np.random.default_rng(0)
-    rate, sizes = model.jumps
+    rate, sizes = process.jump_rate, process.jump_sizes
     mean = rate * step * sizes.mean(axis=0)
     normal = ndtri((np.arange(_N_DRAWS) + 0.5) / _N_DRAWS)
-    transition, response = model.transition(step), model.transition(step / 2)
+    transition, response = process.transition(step), process.transition(step / 2)
     jumped = np.zeros((_N_DRAWS, len(response)))
     quantiles = np.empty((len(levels), n_steps, len(response)))
     ranks = (levels * _N_DRAWS).astype(int).clip(0, _N_DRAWS - 1)
-    for k, deviation in enumerate(_deviations(model, step, n_steps, with_jumps=False)):
+    for k, deviation in enumerate(
+        _deviations(process, step, n_steps, with_jumps=False)
+    ):
         counts = rng.poisson(rate * step, _N_DRAWS)
         effects = sizes @ response.T
         for n_so_far in range(counts.max()):
@@ -45,10 +47,10 @@ def error_quantiles(
 
 
 def _deviations(
-    model: Model, step: float, n_steps: int, *, with_jumps: bool
+    process: Process, step: float, n_steps: int, *, with_jumps: bool
 ) -> FloatArray:
-    transition = model.transition(step)
-    covariance = model.covariance(step, with_jumps=with_jumps)
+    transition = process.transition(step)
+    covariance = process.covariance(step, with_jumps=with_jumps)
     variances = np.empty((n_steps, len(covariance)))
     for variance in variances:
         variance[:] = covariance.diagonal()
@@ -56,10 +58,10 @@ def _deviations(
     return np.asarray(np.sqrt(variances.cumsum(axis=0)))
 
 
-def variance_shares(model: Model, step: float, n_steps: int) -> FloatArray:
+def variance_shares(process: Process, step: float, n_steps: int) -> FloatArray:
     """Return Pesaran and Shin's generalised decomposition, with rows summing to one."""
-    transition = model.transition(step)
-    covariance = model.covariance(step)
+    transition = process.transition(step)
+    covariance = process.covariance(step)
     response = covariance / np.sqrt(covariance.diagonal())
     total, done, stride = np.zeros_like(response), 0, 1
     while done < n_steps and np.abs(response).max() ** 2 >= 1e-30 * total.max():

@@ -15,9 +15,13 @@ MAX_ITER = 200  # for the fits that only steer another one
 
 # The search ends at this many deviations of a score, where the fit is all but the MLE.
 _LEAST_LEVEL = 0.05
-_RATIO = 0.8
+_RATIO = 0.8  # between successive alphas; the risk is flat over such a step
 # It also ends after so many risks that far above the least, or at one hopelessly so.
 _PATIENCE, _MARGIN, _HOPELESS = 3, 20, 1000
+_ROUGH_SHARE = 0.01  # of the noise in a loss, that a steering fit may leave as its gap
+# The adaptive Lasso's offset to a first z, and its level in deviations of a score. With
+# these an entry stays if its z is above about 2.3, which 2% of the true zeros are.
+_ADAPTIVE_OFFSET, _ADAPTIVE_LEVEL = 0.5, 3
 
 
 def noise_level(problem: Problem, penalty: Penalty) -> float:
@@ -42,7 +46,7 @@ def least_alpha(problem: Problem, penalty: Penalty) -> float:
 
 def rough_tol(count: int) -> float:
     """Return a duality gap that is small beside the noise of ``count`` transitions."""
-    return float(0.01 / np.sqrt(count))
+    return float(_ROUGH_SHARE / np.sqrt(count))
 
 
 def follow_path(
@@ -87,9 +91,9 @@ def least_risk(
 def adapt(penalty: Penalty, problem: Problem, drift: FloatArray) -> Penalty:
     """Ease the penalty on the entries that stand out of the noise in a first fit."""
     z = np.sqrt(problem.duration) * problem.scales * np.abs(drift)
-    return penalty.times(1 / (z + 0.5))
+    return penalty.times(1 / (z + _ADAPTIVE_OFFSET))
 
 
 def adaptive_alpha(problem: Problem, penalty: Penalty) -> float:
     """Return the adaptive Lasso's level. Stein's estimate ignores its first fit."""
-    return 3 * noise_level(problem, penalty)
+    return _ADAPTIVE_LEVEL * noise_level(problem, penalty)

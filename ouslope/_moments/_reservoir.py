@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
 
-SAMPLE_SIZE = 2048
+SAMPLE_SIZE = 2048  # which gives a robust scale to 2.6%
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,8 +26,9 @@ def draw(positions: IndexArray, share: float = 1.0) -> IndexArray:
     return np.sort(drawn[np.argpartition(lots[drawn], SAMPLE_SIZE)[:SAMPLE_SIZE]])
 
 
+@stored("reservoir")
 @dataclass(frozen=True)
-class Sample:
+class Reservoir:
     """The values at the ``SAMPLE_SIZE`` positions with the lowest lots."""
 
     positions: IndexArray
@@ -53,4 +55,4 @@ class Sample:
         return type(self)(self.positions[kept], self.steps[kept], self.values[kept])
 
 
-NO_SAMPLE = Sample(np.empty(0, np.intp), np.empty(0), np.empty(0))
+EMPTY = Reservoir(np.empty(0, np.intp), np.empty(0), np.empty(0))

@@ -1,4 +1,4 @@
-"""A likelihood plus a penalty: its minimum at any ``alpha``, and which to take."""
+"""A loss plus a penalty: its minimum at any ``alpha``, and which to take."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,21 +7,22 @@ from typing import Self
 
 import numpy as np
 
+from ouslope._fit import _noise, _tuning
+from ouslope._fit._loss import Loss, find_fixed_point, penalised
+from ouslope._fit._unpenalised import maximize, refit
 from ouslope._progress import track
 from ouslope._solvers import Penalty, Problem, Solution, Solver, solve_dantzig
 from ouslope._typing import FloatArray
-from ouslope.drift import _tuning
-from ouslope.drift._likelihood import Likelihood, penalised
-from ouslope.drift._unpenalised import maximize, refit
 
 TOL, MAX_ITER = 1e-8, 1000  # for the estimators without these parameters
+_LEAST_RANGE = 100  # of a grid of alphas, as glmnet has it for wide tables
 
 
 @dataclass(frozen=True)
 class Criterion:
     """What the Lasso and Slope minimise."""
 
-    likelihood: Likelihood
+    loss: Loss
     penalty: Penalty
     tol: float = TOL
     max_iter: int = MAX_ITER
@@ -30,12 +31,12 @@ class Criterion:
 
     @property
     def precision(self) -> FloatArray:
-        return self.likelihood.precision
+        return self.loss.precision.get()
 
     @cached_property
     def problem(self) -> Problem:
         """The loss, linearised at the pilot. It serves wherever fits are compared."""
-        return self.likelihood.problem(self.likelihood.start, self.precision)
+        return self.loss.problem(self.loss.start, self.precision)
 
     @cached_property
     def solver(self) -> Solver:
@@ -44,7 +45,7 @@ class Criterion:
 
     @cached_property
     def _least_risk(self) -> tuple[float, Solution]:
-        start, count = Solution(self.likelihood.start), self.likelihood.regression.count
+        start, count = Solution(self.loss.start), self.loss.regression.count
         return _tuning.least_risk(self.problem, self.penalty, start, count)
 
     def adapted(self) -> Self:
@@ -56,7 +57,7 @@ class Criterion:
 
     def choose(self, alpha: float | str) -> tuple[float, Solution]:
         """Turn a rule into a number, and return it with a drift to start from."""
-        start = Solution(self.likelihood.start)
+        start = Solution(self.loss.start)
         if not isinstance(alpha, str):
             return alpha, start
         if not self.penalty.penalised.any():
@@ -71,15 +72,15 @@ class Criterion:
         """Return the penalised fit."""
         if alpha == 0 or not self.penalty.penalised.any():
             support = self.penalty.factors < np.inf
-            return maximize(self.likelihood, support, self.tol, self.max_iter)
+            return maximize(self.loss, support, self.tol, self.max_iter)
         return self._minimize_penalised(alpha, start)
 
     def _minimize_penalised(self, alpha: float, start: Solution) -> Solution:
-        if self.likelihood.scheme.is_linear:
+        if self.loss.regression.scheme.is_linear:
             return self.solver.solve(alpha, start, self.tol, self.max_iter)
         solve = penalised(self.penalty, alpha)
-        return self.likelihood.minimize(
-            solve, start, self.tol, self.max_iter, self.precision
+        return find_fixed_point(
+            self.loss.regression, self.precision, solve, start, self.tol, self.max_iter
         )
 
     def finish(self, fit: Solution) -> Solution:
@@ -88,7 +89,7 @@ class Criterion:
             return fit
         budget = self.max_iter - fit.n_iter
         support = (fit.drift != 0) | (self.penalty.factors == 0)
-        free = refit(self.likelihood, support, fit, self.tol, budget)
+        free = refit(self.loss, support, fit, self.tol, budget)
         return replace(
             free, gap=max(fit.gap, free.gap), n_iter=fit.n_iter + free.n_iter
         )
@@ -96,8 +97,8 @@ class Criterion:
     @cached_property
     def null(self) -> Solution:
         """The fit without any penalised entry."""
-        start = Solution(self.likelihood.separate)
-        return refit(self.likelihood, self.penalty.factors == 0, start, TOL, MAX_ITER)
+        start = Solution(self.loss.regression.separate)
+        return refit(self.loss, self.penalty.factors == 0, start, TOL, MAX_ITER)
 
     def grid(self, alphas: int | FloatArray) -> FloatArray:
         """Return so many ``alphas``, from the first that selects nothing."""
@@ -105,13 +106,13 @@ class Criterion:
             return alphas
         if not self.penalty.penalised.any():
             return np.geomspace(1, 0.01, alphas)
-        problem = self.likelihood.problem(self.null.drift, self.precision)
+        problem = self.loss.problem(self.null.drift, self.precision)
         top = Solver(problem, self.penalty).critical_alpha(
             problem.score(self.null.drift)
         )
         least = _tuning.least_alpha(problem, self.penalty)
         top = max(top * (1 + 1e-7), least)
-        return np.geomspace(top, min(top / 100, least), alphas)
+        return np.geomspace(top, min(top / _LEAST_RANGE, least), alphas)
 
     def path(self, alphas: FloatArray) -> Iterator[Solution]:
         """Yield the fit at each ``alpha``."""
@@ -125,12 +126,15 @@ class DantzigCriterion(Criterion):
     @cached_property
     def precision(self) -> FloatArray:
         """Diagonal weights, so that each row is a programme of its own."""
-        return 1 / self.likelihood.noise_at(self.likelihood.start).diagonal()
+        loss = self.loss
+        return (
+            1 / _noise.score_noise(loss.regression, loss.start, loss.anchor).diagonal()
+        )
 
     def _minimize_penalised(self, alpha: float, start: Solution) -> Solution:
         # A vertex can jump as the loss changes, so it need have no fixed point. The
         # loss is linearised at the Lasso's, which is statistically as good.
         lasso = super()._minimize_penalised(alpha, start)
-        problem = self.likelihood.problem(lasso.drift, self.precision)
+        problem = self.loss.problem(lasso.drift, self.precision)
         problem = replace(problem, precision=problem.row_scales**2)
         return solve_dantzig(problem, self.penalty, alpha, lasso)

@@ -4,13 +4,15 @@ Everything is computed on a balanced drift, so that the units of a series do not
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy import linalg, special
 from scipy.sparse.linalg import LinearOperator, gmres
 
+from ouslope._linalg import is_definite
 from ouslope._typing import FloatArray
 
 
@@ -54,11 +56,17 @@ def step_covariance(
         covariance = covariance + term
 
     if n_doublings:
-        transition = transition_matrix(drift, step)
-        for _ in range(n_doublings):
-            covariance = covariance + transition @ covariance @ transition.T
-            transition = transition @ transition
+        laws = doublings(transition_matrix(drift, step), covariance)
+        covariance = next(islice(laws, n_doublings, None))
     return np.asarray((covariance + covariance.T) / 2)
+
+
+def doublings(transition: FloatArray, covariance: FloatArray) -> Iterator[FloatArray]:
+    """Yield the covariance over 1, 2, 4, ... steps, from the law of one."""
+    while True:
+        yield covariance
+        covariance = covariance + transition @ covariance @ transition.T
+        transition = transition @ transition
 
 
 def noise_from_step(
@@ -106,6 +114,23 @@ def decay_rates(drift: FloatArray) -> FloatArray:
     """Return the real parts of the eigenvalues, slowest first."""
     rates: FloatArray = np.sort(np.linalg.eigvals(drift).real)
     return rates
+
+
+def is_stable(drift: FloatArray, covariance: FloatArray | None = None) -> bool:
+    """Return whether every mode decays, by more than rounding.
+
+    A positive definite ``C`` with ``A C + C A'`` positive definite proves it, and the
+    states' own ``covariance`` nearly always is one. Eigenvalues cost far more.
+    """
+    margin = 1e-9 * np.abs(drift).max()
+    if is_definite(drift + drift.T, margin):
+        return True
+    if covariance is not None:
+        half = drift @ covariance
+        if is_definite(half + half.T, margin * covariance.max()):
+            return True
+    rates = decay_rates(drift)
+    return bool(rates[0] > 1e-13 * np.abs(rates).max())
 
 
 def stationary_covariance(drift: FloatArray, noise: FloatArray) -> FloatArray:

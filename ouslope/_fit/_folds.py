@@ -44,7 +44,7 @@ def _blocks(count: int, paths: Paths) -> Folds:
     n_pairs = len(paths.steps)
     starts: range | IndexArray = range(n_pairs)
     if paths.n_transitions < n_pairs:
-        starts = np.flatnonzero(~np.isnan(paths.steps))
+        starts = np.flatnonzero(~np.isnan(paths.transitions))
     if len(starts) < max(count, 4):
         raise ValueError(
             f"{len(starts)} transitions are too few for cv={count}. Pass more rows, or "

@@ -1,0 +1,74 @@
+"""An estimate of the drift whose entries are about normal around the truth."""
+
+import numpy as np
+
+from ouslope._fit import _noise
+from ouslope._fit._criterion import Criterion
+from ouslope._fit._describe import describe
+from ouslope._fit._linearize import tame
+from ouslope._fit._loss import Loss
+from ouslope._linalg import repair
+from ouslope._moments import Summary
+from ouslope._process import Process
+from ouslope._typing import FloatArray
+
+_TOL = 1e-5  # of the first fit, whose error the Newton step mends
+# How fast trust in the model's Gram matrix falls with the share of non-zeros. It was
+# chosen on simulated networks, with DREAM4 in view.
+_DENSITY_COST = 1.5
+
+
+def debias(summary: Summary, loss: Loss) -> tuple[FloatArray, FloatArray]:
+    """Take one Newton step from the adaptive Lasso.
+
+    Returns the result and its standard errors, in the units of the data.
+    """
+    regression, sparse = loss.regression, loss.start
+    criterion = Criterion(loss, regression.lasso, _TOL).adapted()
+    if criterion.is_adapted:
+        sparse = criterion.minimize(*criterion.choose("auto")).drift
+    problem, at = loss.problem(sparse), tame(regression, sparse)
+    half = regression.scheme.midpoint(at, regression.step)
+
+    process = describe(summary, regression, sparse)
+    gram = _expected_gram(process, half, problem.gram, regression.count)
+    gram = repair(gram, gram.diagonal(), _noise.LEAST_SHARE)
+    inverse = np.linalg.inv(gram).view(float)
+    inverse /= np.einsum("jk,kj->j", problem.gram, inverse)
+    newton = (problem.target - sparse @ problem.gram) @ inverse
+    drift = sparse + newton / np.minimum(problem.excess, 1)
+
+    rows = _noise.score_noise(regression, sparse, at).diagonal()
+    if problem.precision is not (precision := loss.precision.get()):
+        # Long steps among short ones tell less of the series that decay fast.
+        rows = rows * _noise.variances(problem.precision) / _noise.variances(precision)
+    columns = np.abs(np.einsum("kj,kj->j", inverse, problem.gram @ inverse))
+    variance = np.outer(rows, columns) / problem.excess / problem.duration
+    if summary.volatility is not None:
+        variance *= regression.units.select(summary.volatility.inflation)
+    natural, support = regression.units.natural_drift, regression.support
+    return natural(drift * support), natural(np.sqrt(variance) * support)
+
+
+def _expected_gram(
+    process: Process, half: FloatArray, gram: FloatArray, count: int
+) -> FloatArray:
+    """Blend the model's Gram matrix with the sample's.
+
+    The inverse of the sample's depends on the noise, which biases the Newton step in
+    proportion to the number of series. That of the model's leaves in some of the
+    Lasso's error, in proportion to the entries in a row, and more if the paths are not
+    stationary.
+    """
+    if not process.is_stable:
+        return gram
+    expected = half @ process.stationary_covariance @ half.T
+    expected = repair(expected, expected.diagonal(), _noise.LEAST_SHARE)
+    excess = np.linalg.solve(expected, gram) - np.eye(len(gram))
+    # The mean square of the excess in a stationary Gaussian path.
+    decay = process.step * np.add.outer(process.rates, process.rates)
+    noise = 1 / np.tanh(decay / 2) / count
+    chance, seen = 2 * (noise.sum() + noise.trace()), np.vdot(excess, excess.T)
+    density = np.count_nonzero(process.drift) / process.drift.size
+    trust = chance / max(seen, chance) / (1 + _DENSITY_COST * density)
+    return np.asarray(gram + trust * (expected - gram))

@@ -1,0 +1,74 @@
+"""The mean, the noise and the jumps that go with a fitted drift."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from ouslope._fit import _noise
+from ouslope._fit._linearize import tame
+from ouslope._fit._regression import Regression
+from ouslope._linalg import is_definite, repair
+from ouslope._moments import Summary
+from ouslope._process import Process
+from ouslope._process._law import is_stable
+from ouslope._typing import FloatArray
+
+
+def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Process:
+    """Return the process with this ``drift`` that fits the rows best."""
+    settings, units, step = regression.settings, regression.units, regression.step
+    raw, jumps = regression, summary.jumps
+    if jumps.n_entries:
+        raw = Regression.of(summary.raw.by_bin(), settings)
+    # An unstable drift could overflow over the longest steps.
+    at = drift if is_stable(drift, regression.main.gram) else tame(regression, drift)
+    residual = total = _noise.residual_covariance(regression, drift, at)
+
+    is_valid = True
+    if settings.known_noise is not None:
+        noise = units.standard_covariance(settings.known_noise)
+    else:
+        noise = _noise.noise_of(regression, at, residual)
+        # At coarse steps, sampling error can leave no valid noise with these residuals.
+        is_valid = is_definite(noise)
+        noise = repair(noise, residual.diagonal(), _noise.LEAST_SHARE)
+        noise = _noise.clean(regression, noise)
+
+    jump_noise, sizes = np.zeros_like(drift), np.empty((0, len(drift)))
+    rate = jumps.n_transitions / regression.duration
+    if jumps.n_entries:
+        total = _noise.residual_covariance(raw, drift, at)
+        jump_noise = _noise.noise_of(regression, at, total - residual)
+        jump_noise = repair(jump_noise, total.diagonal(), 0)
+        intensity = _noise.shrinkage(noise + jump_noise, raw.count)
+        jump_noise = _noise.shrink(jump_noise, intensity)
+        # A jump has partly decayed by the end of its step, where it was measured.
+        sizes = jumps.sample.values[:, units.varying] / units.scale
+        seen = rate * np.mean(sizes**2, axis=0)
+        sizes *= np.sqrt(jump_noise.diagonal() / np.where(seen > 0, seen, np.inf))
+
+    laws = None
+    if not is_valid:  # the nearest valid noise may be far larger than the residuals
+        laws = step * np.array([_noise.clean(regression, v) for v in (residual, total)])
+    units = replace(units, location=_mean(raw, at))
+    scheme = settings.discretization
+    return Process(units, scheme, step, drift, noise, jump_noise, rate, sizes, laws)
+
+
+def _mean(raw: Regression, drift: FloatArray) -> FloatArray:
+    """Return the point at which the fitted velocity, jumps included, is zero."""
+    units = raw.units
+    if not raw.settings.fit_intercept:
+        return np.zeros_like(units.location)
+    pull, velocity = np.zeros_like(drift), np.zeros(len(drift))
+    for part in raw.moments:
+        own = part.duration * raw.scheme.pull(drift, part.step)
+        pull += own
+        velocity += own @ units.apply(part.state[None])[0]
+        velocity += part.duration * part.velocity[units.varying] / units.scale
+    # Along a direction without pull, the mean is left at the sample's.
+    shift = linalg.lstsq(pull, velocity, cond=1e-12, lapack_driver="gelsy")[0]
+    mean = units.location.copy()
+    mean[units.varying] += units.scale * shift
+    return mean

@@ -1,0 +1,99 @@
+"""A rough first fit, which fixes the weights of the residuals for all later ones.
+
+So every penalty and every ``alpha`` minimise the same loss.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ouslope._fit import _noise, _tuning
+from ouslope._fit._linearize import linearize, tame
+from ouslope._fit._loss import Loss, find_fixed_point
+from ouslope._fit._regression import Regression
+from ouslope._moments import Forecast, Moments
+from ouslope._solvers import Problem, Solution, Solver
+from ouslope._state import Lazy
+from ouslope._typing import FloatArray
+
+_PILOT_TOL = 3e-3  # far below its own shrinkage, and it only weighs and screens
+# Transitions per series, from which noise in the correlations costs about 2% or less.
+_LONG_PANEL = 50
+
+
+def fit_pilot(regression: Regression) -> FloatArray:
+    """Return the Lasso at its theoretical level, each series weighted on its own."""
+    start, lasso = regression.separate, regression.lasso
+    if not lasso.penalised.any():
+        return start
+    noise = _noise.midpoint_noise(regression, start, tame(regression, start))
+
+    def solve(problem: Problem, start: Solution, tol: float, n: int) -> Solution:
+        alpha = _tuning.theory_alpha(problem, lasso)
+        return Solver(problem, lasso).solve(alpha, start, tol, n)
+
+    precision = 1 / noise.diagonal()
+    fit = find_fixed_point(regression, precision, solve, Solution(start), _PILOT_TOL)
+    return fit.drift
+
+
+def forecast_of(
+    regression: Regression, drift: FloatArray, by_bin: dict[int, Moments]
+) -> Forecast:
+    """Return the predictions of ``drift``, as the jump filter takes them."""
+    units, scheme, pooled = regression.units, regression.scheme, regression.pooled
+    drift = units.natural_drift(tame(regression, drift))
+    return Forecast(
+        pooled.state,
+        np.sqrt(np.where(units.varying, pooled.gram.diagonal(), np.inf)),
+        np.sqrt(np.maximum(pooled.square.diagonal(), 0) / pooled.count),
+        {key: scheme.pull(drift, part.step) for key, part in by_bin.items()},
+        {key: scheme.spread(drift, part.step) for key, part in by_bin.items()},
+    )
+
+
+def make_loss(regression: Regression, pilot: FloatArray | None = None) -> Loss:
+    """Return the loss about a ``pilot`` in the units of the data, or a new one."""
+    if regression.scheme.is_linear and regression.settings.known_noise is not None:
+        start = regression.separate  # nothing depends on a pilot
+    elif pilot is None:
+        start = fit_pilot(regression)
+    else:
+        start = regression.units.standard_drift(pilot)
+    anchor = tame(regression, start)
+    precision = Lazy(partial(_choose_precision, regression, start, anchor))
+    return Loss(regression, start, anchor, precision)
+
+
+def _choose_precision(
+    regression: Regression, pilot: FloatArray, anchor: FloatArray
+) -> FloatArray:
+    noise = _noise.score_noise(regression, pilot, anchor)
+    full, diagonal = _noise.invert(noise), 1 / noise.diagonal()
+    if (
+        full.ndim == 1
+        or regression.settings.known_noise is not None
+        or regression.count >= _LONG_PANEL * regression.size
+        or not regression.lasso.penalised.any()
+    ):
+        return full
+    # On a short panel the estimated correlations can cost more than they gain.
+    risk = partial(_forecast_risk, regression, pilot, anchor)
+    margin = 2 * regression.size  # what one more parameter for each series costs
+    return diagonal if risk(diagonal) + margin < risk(full) else full
+
+
+def _forecast_risk(
+    regression: Regression, pilot: FloatArray, anchor: FloatArray, precision: FloatArray
+) -> float:
+    """Estimate how well the Lasso with these weights predicts each series."""
+    problem, count = linearize(regression, anchor, precision), regression.count
+    drift = _tuning.least_risk(problem, regression.lasso, Solution(pilot), count)[
+        1
+    ].drift
+    used = np.count_nonzero(drift, axis=1)
+    residual = _noise.residual_covariance(regression, drift, tame(regression, drift))
+    variances = residual.diagonal() * np.maximum(regression.dof - used, 1)
+    if precision.ndim == 2:  # pooling the series makes each entry cheaper
+        used = used / (precision.diagonal() * _noise.variances(precision))
+    return float(count * np.log(variances).sum() + 2 * used.sum())

@@ -1,0 +1,81 @@
+"""A process, as plain numbers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ouslope._gaussian import mean_log_density
+from ouslope._moments import Moments
+from ouslope._process import _law
+from ouslope._process._schemes import SCHEMES, Scheme
+from ouslope._state import stored
+from ouslope._typing import FloatArray
+from ouslope._units import Units
+
+
+@stored("process")
+@dataclass(frozen=True)
+class Process:
+    """``dX = -drift (X - mean) dt + dZ``, in standard ``units`` about the mean."""
+
+    units: Units
+    discretization: str
+    step: float  # the typical one of the rows; Euler's scheme moves by it
+    drift: FloatArray
+    noise: FloatArray  # the covariance of the Brownian part, per unit of time
+    jump_noise: FloatArray  # what the jumps add to it
+    jump_rate: float
+    jump_sizes: FloatArray  # to resample
+    # The covariance after a typical step, without and with the jumps, where sampling
+    # error leaves no valid noise that explains it.
+    step_laws: FloatArray | None = None
+
+    @property
+    def scheme(self) -> Scheme:
+        return SCHEMES[self.discretization]
+
+    @property
+    def mean(self) -> FloatArray:
+        return self.units.location
+
+    @property
+    def total_noise(self) -> FloatArray:
+        return self.noise + self.jump_noise
+
+    @cached_property
+    def rates(self) -> FloatArray:
+        return _law.decay_rates(self.drift)
+
+    @cached_property
+    def is_stable(self) -> bool:
+        return _law.is_stable(self.drift)
+
+    @cached_property
+    def stationary_covariance(self) -> FloatArray:
+        return _law.stationary_covariance(self.drift, self.total_noise)
+
+    def transition(self, horizon: float) -> FloatArray:
+        return self.scheme.transition(self.drift, horizon, self.step)
+
+    def natural_transition(self, horizon: float) -> FloatArray:
+        """Return the transition matrix; constant series stay as they are."""
+        transition = self.units.natural_drift(self.transition(horizon))
+        return transition + np.diag(~self.units.varying)
+
+    def covariance(self, step: float, *, with_jumps: bool = True) -> FloatArray:
+        """Return the covariance of the state after one step."""
+        if self.step_laws is not None and np.isclose(step / self.step, 1):
+            return np.asarray(self.step_laws[int(with_jumps)])
+        noise = self.total_noise if with_jumps else self.noise
+        return self.scheme.law(self.drift, noise, step)
+
+    def log_likelihood(self, moments: Moments) -> float:
+        """Return the Gaussian log-likelihood of transitions of about one length."""
+        count, step = moments.count, moments.step
+        part = moments.standardize(self.units, (self.mean, 0 * self.mean))
+        residuals = part.residual_sum(self.scheme.pull(self.drift, step))
+        density = mean_log_density(self.covariance(step), step / count * residuals)
+        # Each transition's covariance is taken as proportional to its own length.
+        stretch = np.sqrt(np.exp(moments.log_steps / count) / step)
+        return float(count * (density - np.log(stretch * self.units.scale).sum()))

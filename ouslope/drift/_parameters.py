@@ -1,0 +1,161 @@
+"""Check the parameters of a drift estimator, and turn them into small objects."""
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from ouslope._fit import Method, Regression, Settings
+from ouslope._linalg import is_definite
+from ouslope._process import SCHEMES
+from ouslope._solvers import Penalty, check_weights
+from ouslope._threads import available_threads
+from ouslope._typing import BoolArray, FloatArray
+from ouslope._validation import (
+    check_count,
+    check_flag,
+    check_number,
+    check_numbers,
+    check_option,
+    check_square,
+    fitted_names,
+)
+from ouslope.simulation._gaussian import check_covariance
+
+
+def settings_of(estimator: Any) -> Settings:
+    """Return the assumptions of an estimator that has read its input."""
+    d = estimator.n_features_in_
+    noise, threshold = estimator.noise_covariance, estimator.jump_threshold
+    if isinstance(noise, str):
+        check_option(noise, "noise_covariance, if not a matrix,", ["auto", "diagonal"])
+    if threshold is not None:
+        threshold = check_number(
+            threshold, "jump_threshold", above=0, alternatives="None for no filter"
+        )
+    return Settings(
+        check_option(estimator.discretization, "discretization", SCHEMES),
+        None if isinstance(noise, str) else _check_noise(noise, d),
+        isinstance(noise, str) and noise == "diagonal",
+        threshold,
+        check_flag(estimator.fit_intercept, "fit_intercept"),
+        _check_support(estimator.support, d),
+        list(fitted_names(estimator)),
+    )
+
+
+def method_of(estimator: Any, penalty: Any, **more: Any) -> Method:
+    """Return the method of a penalised estimator that builds its ``penalty`` so."""
+    rule: Any = getattr(estimator, "alpha", None)
+    if hasattr(estimator, "cv"):
+        more |= {"alphas": check_alphas(estimator.alphas), "cv": estimator.cv}
+        rule, more["n_threads"] = "cv", check_n_jobs(estimator.n_jobs)
+    elif not (isinstance(rule, str) and rule in ("auto", "theory")):
+        rule = check_number(
+            rule, "alpha", at_least=0, alternatives="'auto' or 'theory'"
+        )
+    if hasattr(estimator, "tol"):
+        more["tol"] = check_number(estimator.tol, "tol", at_least=0)
+        more["max_iter"] = check_count(estimator.max_iter, "max_iter")
+        last = getattr(estimator, "drift_", ())
+        if check_flag(estimator.warm_start, "warm_start"):
+            more["warm"] = last if len(last) == estimator.n_features_in_ else None
+    for name in "relax", "adaptive":
+        more[name] = check_flag(getattr(estimator, name, False), name)
+    return Method(partial(penalty, estimator), rule, **more)
+
+
+def l1_penalty(estimator: Any, regression: Regression) -> Penalty:
+    """Return the l1 norm that ``standardize`` and ``penalize_diagonal`` ask for."""
+    standardize = check_flag(estimator.standardize, "standardize")
+    diagonal = check_flag(estimator.penalize_diagonal, "penalize_diagonal")
+    factors = np.ones(regression.support.shape)
+    np.fill_diagonal(factors, diagonal)
+    factors[~regression.support] = np.inf
+    return Penalty(factors, units=None if standardize else regression.units.scale)
+
+
+def lasso_penalty(estimator: Any, regression: Regression) -> Penalty:
+    penalty = l1_penalty(estimator, regression)
+    if estimator.penalty_factor is None:
+        return penalty
+    shape = regression.settings.support.shape
+    factors = regression.units.select(_check_factors(estimator.penalty_factor, shape))
+    held = (factors == np.inf) | ~regression.support
+    factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)
+    return replace(penalty, factors=np.where(held, np.inf, factors))
+
+
+def slope_penalty(estimator: Any, regression: Regression) -> Penalty:
+    penalty, given = l1_penalty(estimator, regression), estimator.weights
+    size = np.count_nonzero(penalty.penalised)
+    if isinstance(given, str):
+        check_option(given, "weights, if not a non-increasing array,", ["minimax"])
+        weights = np.sqrt(np.log(2 * size / np.arange(1, size + 1)))
+    else:
+        support = regression.settings.support  # with the constant columns
+        count = support.sum() - (not estimator.penalize_diagonal) * support.trace()
+        # The zeros of constant columns rank last.
+        weights = check_weights(given, count, "penalised entry")[:size]
+    if weights[:1].any():
+        return replace(penalty, weights=weights)
+    return Penalty.free_on(regression.support)
+
+
+def check_alphas(alphas: Any) -> int | FloatArray:
+    """Return a count, or the values with the largest first."""
+    if isinstance(alphas, Integral):
+        return check_count(alphas, "alphas")
+    values = check_numbers(alphas, "alphas")
+    if values.ndim != 1 or not len(values) or (values < 0).any():
+        raise ValueError(
+            f"alphas must be a count or a list of numbers >= 0; got {alphas!r}."
+        )
+    return np.sort(values)[::-1].copy()
+
+
+def _check_factors(value: Any, shape: tuple[int, ...]) -> FloatArray:
+    factors = np.asarray(value)
+    if (
+        factors.shape != shape
+        or factors.dtype.kind not in "biuf"
+        or not (factors >= 0).all()
+    ):
+        raise ValueError(
+            f"penalty_factor must be an array of shape {shape} of numbers >= 0, one "
+            f"for each entry of the drift; got shape {factors.shape}."
+        )
+    return factors.astype(np.float64)
+
+
+def _check_noise(value: Any, d: int) -> FloatArray:
+    noise = check_square(value, "noise_covariance", d)
+    noise = check_covariance(noise, "noise_covariance")
+    if not is_definite(noise):
+        raise ValueError("noise_covariance must be positive definite, or 'auto'.")
+    return noise
+
+
+def _check_support(value: Any, d: int) -> BoolArray:
+    if value is None:
+        return np.ones((d, d), dtype=bool)
+    support = np.asarray(value)
+    if support.shape != (d, d) or not np.isin(support, [0, 1]).all():
+        raise ValueError(
+            f"support must be a boolean mask of shape ({d}, {d}), true where the drift "
+            f"may be non-zero; got {support.dtype} values of shape {support.shape}."
+        )
+    return support.astype(bool)
+
+
+def check_n_jobs(value: Any) -> int:
+    if value is None:
+        return available_threads()
+    if not isinstance(value, Integral) or value == 0:
+        raise ValueError(
+            f"n_jobs must be a number of threads, -1 for all, or None; got {value!r}."
+        )
+    return int(value) if int(value) > 0 else int(effective_n_jobs(value))

@@ -1,0 +1,155 @@
+"""What users stored with a release opens, whole, in every later one."""
+
+import gzip
+import io
+import pickle
+import pickletools
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose, assert_array_equal
+from record import ask, go_on, make_models, make_tables, read
+
+import ouslope
+from ouslope import OULasso, OUSimulator
+
+pytestmark = pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+HERE = Path(__file__).parent
+PICKLES = sorted(HERE.glob("format_*/*.pkl.gz"))
+
+
+@cache
+def arrays(path):
+    with np.load(path) as archive:
+        return dict(archive)
+
+
+def assert_same(answer, expected, key, **tolerances):
+    if expected.dtype.kind == "f":
+        assert_allclose(answer, expected, err_msg=key, **tolerances)
+    else:
+        assert_array_equal(answer, expected, err_msg=key)
+
+
+def assert_same_intervals(answer, expected):
+    """They lean on sums that took the place of format 0's sample of rows."""
+    width = np.diff(expected, axis=0)
+    assert (np.abs(answer - expected) <= 0.15 * width).all()
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda p: f"{p.parent.name}/{p.name}")
+@pytest.mark.parametrize("stored_again", [False, True])
+def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
+    model = pickle.loads(gzip.decompress(path.read_bytes()))
+    if stored_again:
+        model = pickle.loads(pickle.dumps(model))
+    name = path.name.removesuffix(".pkl.gz")
+    tables, kind = arrays(path.parent / "tables.npz"), name.split("-")[1]
+    if kind == "unfitted":
+        X = tables["calm"]
+        assert model.fit(X, X if "cross" in name else None).n_features_in_ == 3
+        return
+
+    expected = {
+        key.removeprefix(f"{name}/"): value
+        for key, value in arrays(path.parent / "answers.npz").items()
+        if key.startswith(f"{name}/")
+    }
+    assert expected
+    data = read(tables, kind)
+    answers = ask(model, *data)
+    for key, value in expected.items():
+        if key == "conf_int":
+            assert_same_intervals(answers[key], value)
+        elif "/" not in key:
+            assert_same(answers[key], value, key, rtol=1e-7, atol=1e-9)
+
+    if "later/n_transitions_" not in expected:
+        return
+    model = go_on(model, *data)
+    assert model.n_transitions_ == expected["later/n_transitions_"]
+    if isinstance(model, ouslope.DriftMonitor):
+        assert_allclose(model.log_evidence_, expected["later/log_evidence_"], atol=1e-7)
+    else:  # within a standard error, which is a quarter of an interval
+        error = np.diff(expected["later/conf_int"], axis=0)[0] / 4
+        assert (np.abs(model.drift_ - expected["later/drift_"]) <= error).all()
+
+
+def test_format_0_opens_before_ouslope_is_imported():
+    path = HERE / "format_0" / "OULasso-days.pkl.gz"
+    code = (
+        f"import gzip, pickle; assert pickle.load(gzip.open({str(path)!r})).is_stable_"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_new_pickles_name_nothing_private_and_survive_skops():
+    tables = make_tables()
+    for name, model in make_models(tables):
+        found = []
+
+        class Watcher(pickle.Unpickler):
+            def find_class(self, module, name, found=found):
+                found.append(f"{module}.{name}")
+                return super().find_class(module, name)
+
+        copies = [Watcher(io.BytesIO(pickle.dumps(model))).load()]
+        assert not [path for path in found if "ouslope" in path and "._" in path], name
+        if not name.startswith("poisson"):  # SciPy's frozen laws are beyond skops
+            stored = skops.io.dumps(model)
+            untrusted = skops.io.get_untrusted_types(data=stored)
+            assert not [path for path in untrusted if "._" in path], name
+            copies.append(skops.io.loads(stored, trusted=untrusted))
+        if name.endswith("unfitted"):
+            continue
+        data = read(tables, name.split("-")[1])
+        expected = ask(model, *data)
+        for copy in copies:
+            answers = ask(copy, *data)
+            assert answers.keys() == expected.keys(), name
+            for key, value in expected.items():
+                assert_same(answers[key], value, f"{name} {key}", atol=1e-12)
+
+
+def stored_bytes(model):
+    return b"".join(
+        arg
+        for _, arg, _ in pickletools.genops(pickle.dumps(model, 4))
+        if type(arg) is bytes
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        OULasso,
+        ouslope.OULassoCV,
+        ouslope.RIECovariance,
+        ouslope.ThresholdedCovariance,
+        ouslope.RIECrossCovariance,
+        ouslope.DriftMonitor,
+    ],
+)
+def test_a_fit_stores_no_rows_but_the_last_hundred(make):
+    X = OUSimulator(np.eye(8), dt=0.1, random_state=0).sample(8000)
+    sizes = []
+    for n in 500, 2000, 8000:
+        y = X[:n, :4] if make is ouslope.RIECrossCovariance else None
+        stored = stored_bytes(make().fit(X[:n], y))
+        assert (
+            sum(value.tobytes() in stored for value in X[: n - 100, 0]) <= 1
+        )  # a median
+        sizes.append(len(stored))
+    # A few false jumps, or one more size of the monitor's bets.
+    assert max(sizes) < min(1.5 * min(sizes), X[:500].nbytes)
+
+
+def test_a_later_format_is_refused():
+    state = OULasso().__getstate__() | {"ouslope_format": 99}
+    with pytest.raises(ValueError, match="Upgrade ouslope"):
+        OULasso.__new__(OULasso).__setstate__(state)
