@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import validate_data
 
 from ouslope._input import Clock, Paths, read_paths, stack_paths
+from ouslope._moments import DaskSource, Source, is_dask_array
 
 
 def read_input(
@@ -21,6 +23,17 @@ def read_input(
     if reset or options.get("after"):
         estimator._clock = paths.clock
     return paths
+
+
+def open_source(
+    estimator: Any, X: Any, clock: Clock, n_threads: int, times: Any, *, reset: bool
+) -> Source:
+    if not is_dask_array(X):
+        paths = read_input(estimator, X, clock, reset=reset, times=times)
+        return Source(paths, n_threads)
+    header = np.zeros((1, X.shape[-1]))
+    read_input(estimator, header, Clock(), reset=reset, need_transitions=False)
+    return DaskSource(X, clock, times, reset=reset)
 
 
 def learnt_step(estimator: Any) -> Any:

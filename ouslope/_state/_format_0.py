@@ -24,7 +24,13 @@ from ouslope._moments._jumps import FoundJumps, Volatility, white_squares
 from ouslope._moments._moments import Keyed
 from ouslope._moments._reservoir import Reservoir
 from ouslope._moments._spikes import Spikes
-from ouslope._state import MIGRATIONS, Lazy
+from ouslope._state import (
+    MIGRATIONS,
+    Lazy,
+    _format_0_input,
+    _format_0_monitor,
+    _format_0_process,
+)
 from ouslope._typing import FloatArray
 from ouslope._units import Units
 from ouslope.covariance._cross import solve_rule
@@ -108,6 +114,8 @@ def _migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         x, y = _rebuild(Units, old.x_units), _rebuild(Units, old.y_units)
         rule = partial(solve_rule, early, late, old.basis, old.probes, old.share, x, y)
         state["_rule"] = Lazy(rule)
+    for part in _format_0_input, _format_0_monitor, _format_0_process:
+        state = part.migrate(state)
     return state
 
 

@@ -26,7 +26,6 @@ from ouslope._moments import (
     WHOLE,
     Bins,
     Chunk,
-    DaskSource,
     Source,
     Summary,
     is_dask_array,
@@ -34,7 +33,7 @@ from ouslope._moments import (
 from ouslope._process import Process, error_quantiles, variance_shares
 from ouslope._process._law import transition_matrix
 from ouslope._progress import reporting
-from ouslope._reading import learnt_step, read_input
+from ouslope._reading import learnt_step, open_source, read_input
 from ouslope._state import versioned
 from ouslope._threads import algebra
 from ouslope._typing import FloatArray
@@ -204,12 +203,9 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     def _open(self, X: Any, times: Any, *, reset: bool) -> Source:
         """Validate ``X``, and return it ready to be read in chunks."""
         clock = Clock.of(self.dt, self.time_unit) if reset else self._clock
-        if not is_dask_array(X):
-            paths = read_input(self, X, clock, reset=reset, times=times)
-            return Source(paths, check_n_jobs(self.n_jobs))
-        header = np.zeros((1, X.shape[-1]))
-        read_input(self, header, Clock(), reset=reset, need_transitions=False)
-        return DaskSource(X, clock, times, reset=reset)
+        return open_source(
+            self, X, clock, check_n_jobs(self.n_jobs), times, reset=reset
+        )
 
     def _learn(self, source: Source, past: Summary | None) -> None:
         method = self._method()
