@@ -71,6 +71,8 @@ class Paths:
         The ``steps`` between complete rows, and NaN for the others.
     n_transitions : int
         The number of those.
+    stamps : Stamps or None
+        The time of each of ``rows``, if they came with an index or ``times``.
     bounds : ndarray of shape (n_paths + 1,)
         The first row of each path, then ``n_rows``.
     clock : Clock
@@ -85,6 +87,7 @@ class Paths:
     complete: BoolArray
     transitions: FloatArray
     n_transitions: int
+    stamps: Stamps | None
     bounds: IndexArray
     clock: Clock
     tail: Tail

@@ -90,6 +90,7 @@ def read_paths(
         complete=np.broadcast_to(True, n_rows) if complete is None else complete,
         transitions=usable,
         n_transitions=n_usable,
+        stamps=track.stamps,
         bounds=track.bounds,
         clock=clock,
         tail=track.tail(n_rows if undecided else 1, tally),
