@@ -5,6 +5,7 @@ renaming of its class. A change to its fields needs a new ``FORMAT`` and a migra
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
@@ -93,3 +94,5 @@ def publish(package: dict[str, Any]) -> None:
     for name in package["__all__"]:
         if isinstance(package[name], type):
             package[name].__module__ = package["__name__"]
+            with suppress(AttributeError):  # inspect would look there for that line
+                del package[name].__firstlineno__

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
+from ouslope._linalg import EPS
 from ouslope._typing import FloatArray
 
 ComplexArray = NDArray[np.complex128]
@@ -68,10 +69,9 @@ def ascending(variances: FloatArray, trace: float) -> FloatArray:
     fitted = isotonic_regression(variances).x
     # Exactly dependent columns have no variance in some direction. The floor lies just
     # above what rounding can turn negative.
-    floor = (
-        100 * len(fitted) * np.finfo(float).eps * max(fitted[-1], trace / len(fitted))
-    )
-    fitted = np.maximum(fitted, floor)
+    floor = 100 * len(fitted) * EPS * max(fitted[-1], trace / len(fitted))
+    # A flat bulk must stay exactly flat, or its rounding would pass for correlations.
+    fitted = np.maximum(np.where(fitted < fitted[0] + floor, fitted[0], fitted), floor)
     return np.asarray(fitted * (trace / fitted.sum()))
 
 

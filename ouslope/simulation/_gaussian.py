@@ -17,8 +17,7 @@ def check_covariance(covariance: FloatArray, name: str) -> FloatArray:
         raise ValueError(
             f"{name} must be symmetric. If you have the factor S in S dW, pass S @ S.T."
         )
-    constant = scale == 0
-    indefinite = not is_definite(correlation, -_ROUNDING)
+    constant, indefinite = scale == 0, not is_definite(correlation, -_ROUNDING)
     if indefinite or covariance[constant].any() or covariance[:, constant].any():
         raise ValueError(
             f"{name} must be positive semi-definite: it gives a negative variance to "

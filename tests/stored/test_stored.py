@@ -66,6 +66,8 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     for key, value in expected.items():
         if key == "conf_int":
             assert_same_intervals(answers[key], value)
+        elif (key, kind) == ("simulated", "constant"):
+            pass  # the root of a singular noise, and so the draw, depends on LAPACK
         elif "/" not in key:
             assert_same(answers[key], value, key, rtol=1e-7, atol=1e-9)
 
