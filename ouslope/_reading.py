@@ -1,12 +1,23 @@
 """Reading on behalf of an estimator, which remembers the columns and the clock."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from ouslope._input import Clock, Paths, read_paths, stack_paths
+from ouslope._input import Clock, Paths, Stack, read_paths, stack_paths
+from ouslope._input._losses import warn_of_empty
+from ouslope._input._numbering import refuse_clocks
 from ouslope._moments import DaskSource, Source, is_dask_array
+from ouslope._validation import fitted_names
+
+_MANY_SERIES = 1000  # up to here a table the wrong way round costs only seconds
+_SERIES_PER_ROW = 10  # beyond this, the rows show next to nothing of a drift
+# A covariance is of use with far fewer rows, and a stream has more to come.
+_SERIES_PER_ROW_AT_MOST = 500
+_MIN_EMPTY_ROWS = 20  # in a shorter first piece, a column of NaN may be a mere hole
 
 
 def read_input(
@@ -17,8 +28,18 @@ def read_input(
     ``options`` are those of ``read_paths``.
     """
     stack = stack_paths(X)
-    validate_data(estimator, stack.header, reset=reset, skip_check_array=True)
-    clock = clock if reset else clock or getattr(estimator, "_clock", None)
+    _match_columns(estimator, stack, reset=reset)
+    if reset:
+        is_stream = not options.get("need_transitions", True)
+        _refuse_transposed(*stack.rows.shape, is_stream or "rows_as_given" in options)
+        refuse_clocks(stack)
+        may_be_hole = is_stream and len(stack.rows) < _MIN_EMPTY_ROWS
+        _leave_out(estimator, [] if may_be_hole else stack.find_empty())
+    elif fitted := getattr(estimator, "_clock", None):
+        clock = replace(clock, stride=fitted.stride) if clock else fitted
+    if options.get("after"):
+        _refuse_late_starters(estimator, stack)
+    stack = stack.fill(getattr(estimator, "_empty", []))
     paths = read_paths(stack, clock, reset=reset, **options)
     if reset or options.get("after"):
         estimator._clock = paths.clock
@@ -31,13 +52,69 @@ def open_source(
     if not is_dask_array(X):
         paths = read_input(estimator, X, clock, reset=reset, times=times)
         return Source(paths, n_threads)
-    header = np.zeros((1, X.shape[-1]))
-    read_input(estimator, header, Clock(), reset=reset, need_transitions=False)
-    return DaskSource(X, clock, times, reset=reset)
+    _match_columns(estimator, stack_paths(np.zeros((1, X.shape[-1]))), reset=reset)
+    if reset:
+        _refuse_transposed(np.prod(X.shape[:-1]), X.shape[-1], False)
+        _leave_out(estimator, [])
+    return DaskSource(
+        X,
+        clock,
+        times,
+        reset=reset,
+        empty=getattr(estimator, "_empty", []),
+        on_empty=partial(_leave_out, estimator),
+        find_holes=reset and hasattr(estimator, "cv"),
+    )
 
 
 def learnt_step(estimator: Any) -> Any:
     """The spacing of the time index that counts as one ``dt``."""
     if (spacing := estimator._clock.spacing) is None:
         raise AttributeError("step_ is defined only after a fit with a time index.")
-    return spacing
+    return spacing.to_offset()
+
+
+def _match_columns(estimator: Any, stack: Stack, *, reset: bool) -> None:
+    """Learn or check the columns. scikit-learn sees only to labels that are text."""
+    labels = stack.labels
+    is_text = labels is not None and all(type(label) is str for label in labels)
+    header = stack.header if is_text else stack.rows
+    validate_data(estimator, header, reset=reset, skip_check_array=True)
+    if reset:
+        estimator._labels = None if is_text else labels
+        return
+    if labels is None or labels == (known := list(fitted_names(estimator))):
+        return
+    # Columns that were given no labels are numbered, which says nothing against others.
+    is_plain = list(range(len(known))) in (labels, known)
+    if not is_plain or (set(labels) == set(known) and getattr(estimator, "_labels", 0)):
+        column = next(j for j, label in enumerate(labels) if label != known[j])
+        raise ValueError(
+            f"Column {column} of X is {labels[column]!r}, but in fit it was "
+            f"{known[column]!r}. Pass the same columns, in the same order."
+        )
+
+
+def _refuse_transposed(n_rows: float, n_series: int, is_lenient: bool) -> None:
+    most = _SERIES_PER_ROW_AT_MOST if is_lenient else _SERIES_PER_ROW
+    if n_series > max(_MANY_SERIES, most * n_rows):
+        raise ValueError(
+            f"X has {n_series} series (columns) but only {n_rows} rows; over "
+            f"{_MANY_SERIES} series need a row for every {most} of them. Time runs "
+            "down the rows: if each row is a series, transpose X."
+        )
+
+
+def _leave_out(estimator: Any, empty: list[int]) -> None:
+    estimator._empty = empty
+    warn_of_empty([repr(fitted_names(estimator)[j]) for j in empty], "X")
+
+
+def _refuse_late_starters(estimator: Any, stack: Stack) -> None:
+    for column in getattr(estimator, "_empty", []):
+        if not np.isnan(stack.rows[:, column]).all():
+            raise ValueError(
+                f"Column {stack.name_columns()[column]} was empty so far and left out, "
+                "but has values in X. Call fit(X) to start again from here with it, or "
+                "set it to NaN to go on without."
+            )

@@ -61,15 +61,18 @@ def check_number(
     raise ValueError(f"{name} must be a finite number{limits}{others}; got {value!r}.")
 
 
-def check_count(value: Any, name: str, *, at_least: int = 1) -> int:
-    """Return ``value`` as an integer of at least ``at_least``."""
+def check_count(
+    value: Any, name: str, *, at_least: int = 1, at_most: float = math.inf
+) -> int:
+    """Return ``value`` as an integer within the bounds."""
     if (
         isinstance(value, Integral)
         and not isinstance(value, bool)
-        and int(value) >= at_least
+        and at_least <= int(value) <= at_most
     ):
         return int(value)
-    raise ValueError(f"{name} must be an integer >= {at_least}; got {value!r}.")
+    limit = f" and <= {at_most:,.0f}" if math.isfinite(at_most) else ""
+    raise ValueError(f"{name} must be an integer >= {at_least}{limit}; got {value!r}.")
 
 
 def check_flag(value: Any, name: str) -> bool:
@@ -112,5 +115,6 @@ def check_square(value: Any, name: str, n_features: int) -> FloatArray:
 
 
 def fitted_names(estimator: Any) -> Sequence[Any]:
-    """Return the names of the estimator's columns, or else their numbers."""
-    return getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
+    """Return the labels of the estimator's columns, or else their numbers."""
+    labels = getattr(estimator, "_labels", None) or range(estimator.n_features_in_)
+    return getattr(estimator, "feature_names_in_", labels)

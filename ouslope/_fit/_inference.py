@@ -13,7 +13,8 @@ def edge_table(
     drift: FloatArray, std_error: FloatArray, labels: list[Any], fdr: float
 ) -> dict[str, NDArray[Any]]:
     """Return the entries off the diagonal that pass Benjamini and Hochberg's test."""
-    names = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+    are_numbers = {type(label) for label in labels} in ({int}, {float})
+    names = np.array(labels) if are_numbers else np.fromiter(labels, dtype=object)
     target, source = np.nonzero((std_error > 0) & ~np.eye(len(drift), dtype=bool))
     z = np.abs(drift[target, source]) / std_error[target, source]
     order = np.argsort(-z, kind="stable")  # p-values underflow

@@ -1,60 +1,105 @@
-"""Learn which gap between time stamps counts as one step."""
+"""Learn which gaps between time stamps count as one step.
+
+A gap is a step unless a row is missing from it: it must round to the usual spacing, or
+skip only days of the week on which there are hardly ever rows.
+"""
 
 import math
-import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ouslope._input._durations import MONTH, Duration, whole_months
 from ouslope._input._stamps import DAY, Stamps
 from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
-_MONTH = 365.25 / 12 * DAY
-# Last trading days and third Fridays wander this far from whole months.
-_MONTH_SLACK = 6 * DAY
-# Stamps that went through floats or text carry rounding errors.
-_JITTER = 1e-3
-_FRIDAY = 4
+# Half a step either way, less a margin for stamps that went through floats or text.
+SLACK = 0.499
+_USUAL_SHARE = 0.1  # of the gaps; the test fold of a shuffled five-fold split has 0.2
+_USUAL_WIDTH = 1.25  # random arrivals put at most 8% of their gaps within this ratio
+_MAX_SCATTER = 0.24  # of gaps that round to a step, over it; random arrivals have 0.29
+_CLOSED = 0.25  # of the busiest weekday's rows; holidays take far fewer than the rest
+_NEARBY = 70  # rows on either side that show the week: ten weeks, so that it may change
+_LONGEST_WEEKEND = 3  # days; a longer pause is most of the week
+_MAX_WAIT = 10  # gaps; by then one of them is a tenth
+_SAME = 0.05  # relative difference of two gaps that confirm each other, as months do
+_WEEKEND = [2, 3]  # day 0, the first of January 1970, was a Thursday
+
+
+def _business_week() -> IndexArray:
+    return np.delete(np.arange(7), _WEEKEND)
 
 
 @stored("calendar")
 @dataclass(frozen=True)
 class Calendar:
-    """The usual gap between rows."""
+    """The usual gap between rows, and the days of the week that have them."""
 
     seconds: float
     months: int = 0  # if the gap is that many calendar months
-    business: bool = False  # whether Monday follows Friday
+    time_of_day: float = 0.0  # of a row, in seconds; a day spans 12 hours either side
+    weekdays: IndexArray = field(default_factory=_business_week)  # of the latest rows
 
     @property
-    def step(self) -> Any:
-        """The gap as a pandas object that can be added to a stamp."""
-        import pandas as pd
-
-        if self.months:
-            return pd.DateOffset(months=self.months)
-        return to_timedelta(self.seconds)
+    def step(self) -> Duration:
+        return Duration(self.seconds, self.months)
 
     def meet(self, stamps: Stamps) -> "Calendar":
         """Return the calendar that holds once ``stamps`` are seen too."""
-        if self.business and (
-            stamps.kind == "durations" or (_weekdays(stamps) > _FRIDAY).any()
-        ):
-            return replace(self, business=False)
-        return self
+        if not self._has_weekends(stamps):
+            return self
+        weekdays = np.append(self.weekdays, self._days(stamps[-_NEARBY:]) % 7)
+        return replace(self, weekdays=weekdays[-_NEARBY:])
 
-    def is_step(self, gaps: FloatArray, stamps: Stamps) -> BoolArray:
-        """Return which of the ``gaps`` between ``stamps`` are one step."""
-        slack = _MONTH_SLACK if self.months else _JITTER * self.seconds
-        is_step = np.abs(gaps - self.seconds) <= slack
-        if self.business:
-            long = np.flatnonzero(np.abs(gaps - 3 * DAY) <= slack)
-            is_step[long] = _weekdays(stamps[long]) == _FRIDAY
+    def is_step(self, gaps: FloatArray, stamps: Stamps, n_met: int = 0) -> BoolArray:
+        """Return which ``gaps`` are one step; the first ``n_met`` stamps are known."""
+        is_step = np.abs(gaps - self.seconds) < SLACK * self.seconds
+        if not self._has_weekends(stamps):
+            return is_step
+        long = np.flatnonzero(~is_step & (gaps > self.seconds))
+        if len(long):
+            days = self._days(stamps)
+            weekdays = np.append(self.weekdays, days[n_met:] % 7)
+            is_open = _open_days(weekdays, long + len(self.weekdays) - n_met)
+            n_skipped = days[long + 1] - days[long] - 1
+            skipped = (np.arange(7) - days[long, None] - 1) % 7 < n_skipped[:, None]
+            is_missing = (is_open & skipped).any(axis=1)
+            is_step[long] = ~is_missing & (n_skipped <= _LONGEST_WEEKEND)
         return is_step
+
+    def following(self, stamps: Stamps, n_steps: int) -> IndexArray | None:
+        """Return the days from the last stamp to each next row, if some are closed."""
+        if not self._has_weekends(stamps):
+            return None
+        weekdays = self.meet(stamps).weekdays
+        is_open = _open_days(weekdays, np.array([len(weekdays)]))[0]
+        ahead = np.arange(1, 7 * n_steps + 1)
+        ahead = ahead[is_open[(self._days(stamps[-1:]) + ahead) % 7]]
+        return None if is_open.all() else ahead[:n_steps]
+
+    def _has_weekends(self, stamps: Stamps) -> bool:
+        is_daily = 1 - SLACK < self.seconds / DAY < _LONGEST_WEEKEND + SLACK
+        return is_daily and stamps.kind != "durations"
+
+    def _days(self, stamps: Stamps) -> IndexArray:
+        return (_seconds(stamps) + int(DAY / 2 - self.time_of_day)) // int(DAY)
+
+
+def _seconds(stamps: Stamps) -> IndexArray:
+    return stamps.wall_clock.astype("M8[s]").view(np.int64)
+
+
+def _open_days(weekdays: IndexArray, rows: IndexArray) -> BoolArray:
+    """Return which days of the week are open, around each of the ``rows``."""
+    totals = np.zeros((7, len(weekdays) + 1), dtype=np.int32)
+    np.cumsum(weekdays == np.arange(7)[:, None], axis=1, out=totals[:, 1:])
+    counts = totals.take(rows + _NEARBY, axis=1, mode="clip")
+    counts -= totals.take(rows - _NEARBY, axis=1, mode="clip")
+    busiest = counts.max(axis=0)
+    # Too few weeks show no closed day, once they contradict the business week.
+    is_unknown = (_CLOSED * busiest < 1) & counts[_WEEKEND].any(axis=0)
+    return np.asarray((counts > _CLOSED * busiest) | is_unknown).T
 
 
 def match_calendar(
@@ -62,6 +107,7 @@ def match_calendar(
     stamps: Stamps,
     bounds: IndexArray,
     *,
+    n_carried: int,
     may_wait: bool,
     required: bool,
 ) -> tuple[Calendar | None, BoolArray | None, bool]:
@@ -71,89 +117,63 @@ def match_calendar(
     no calendar and no gap is ruled out.
     """
     gaps = stamps.gaps(bounds)
-    calendar = known.meet(stamps) if known else _learn(gaps, stamps)
-    is_step = calendar.is_step(gaps, stamps) if calendar else None
+    calendar = known or _learn(gaps[~np.isnan(gaps)], stamps)
     # A spacing seen once may be a holiday. Waiting for the second costs nothing, since
     # one transition cannot be fitted.
-    just_begun = may_wait and not known and len(bounds) == 2 and len(gaps) <= 10
-    if just_begun and (is_step is None or is_step.sum() < 2):
-        return None, np.zeros(len(gaps), dtype=bool), True
-    if calendar is None and required and not np.isnan(gaps).all():
+    if may_wait and not known and len(bounds) == 2 and len(gaps) <= _MAX_WAIT:
+        n_usual = calendar and np.sum(np.abs(gaps / calendar.seconds - 1) < _SAME)
+        if not n_usual or n_usual < 2:
+            return None, np.zeros(len(gaps), dtype=bool), True
+    if calendar is not None:
+        n_met = n_carried if known else 0
+        is_step = calendar.is_step(gaps, stamps, n_met)
+        return calendar.meet(stamps[n_met:]), is_step, False
+    if required and not np.isnan(gaps).all():
         raise ValueError(
-            "The time stamps of X have no usual spacing: none makes up a tenth of the "
-            "gaps. Set time_unit='1h' or the like to count each gap at its length, or "
+            "The time stamps of X have no usual spacing. Set time_unit='1h' or the "
+            "like, where the estimator has it, to count each gap at its length, or "
             "resample X."
         )
-    return calendar, is_step, False
+    return None, None, False
 
 
 def _learn(gaps: FloatArray, stamps: Stamps) -> Calendar | None:
-    """Return the calendar of the smallest spacing that makes up a tenth of the gaps."""
-    gaps = gaps[~np.isnan(gaps)]
-    seconds = _usual(gaps)
-    short = seconds is not None and seconds < _MONTH - _MONTH_SLACK
-    if stamps.kind != "durations" and not short and (months := _months(gaps, seconds)):
-        return Calendar(months * _MONTH, months)
+    seconds = usual_gap(gaps)
     if seconds is None:
         return None
-    if abs(seconds - DAY) <= _JITTER * DAY:
-        return Calendar(DAY, business=True).meet(stamps)
-    return Calendar(seconds)
+    if stamps.kind == "durations":
+        return Calendar(seconds)
+    if months := _months(gaps, seconds):
+        return Calendar(months * MONTH, months)
+    return Calendar(seconds, time_of_day=float(_seconds(stamps[:1])[0] % DAY))
 
 
-def _usual(gaps: FloatArray) -> float | None:
-    """Return the smallest value that, up to jitter, makes up a tenth of ``gaps``."""
+def usual_gap(gaps: FloatArray) -> float | None:
+    """Return the middle of the first cluster that holds a tenth of the ``gaps``."""
     if len(gaps) == 0:
         return None
     gaps = np.sort(gaps)
-    tenth = math.ceil(len(gaps) / 10)
-    usual = gaps[tenth - 1 :] <= gaps[: len(gaps) - tenth + 1] * (1 + _JITTER)
-    if not usual.any():
+    if gaps[0] == gaps[-1]:
+        return float(gaps[0])
+    n_usual = math.ceil(_USUAL_SHARE * len(gaps))
+    is_dense = gaps[n_usual - 1 :] <= gaps[: len(gaps) - n_usual + 1] * _USUAL_WIDTH
+    if not is_dense.any():
         return None
-    first = usual.argmax()
-    end = np.searchsorted(gaps, gaps[first] * (1 + 2 * _JITTER))
-    return float(gaps[(first + end) // 2])
+    # Climb from the cluster's lower edge to its median.
+    usual, middle = 0.0, gaps[is_dense.argmax() + n_usual // 2]
+    while middle > usual:
+        usual = middle
+        start = np.searchsorted(gaps, usual / 2)
+        cluster = gaps[start : np.searchsorted(gaps, 3 * usual / 2, side="right")]
+        middle = cluster[(len(cluster) - 1) // 2]
+    return float(middle) if cluster.std() <= _MAX_SCATTER * cluster.mean() else None
 
 
-def _months(gaps: FloatArray, seconds: float | None) -> int:
-    """Return the usual number of months in a gap, or 0 if they are not months."""
-    # Months and years cannot keep one length for long, as four weeks or 30 days do.
-    if seconds and len(gaps) >= 8 and np.mean(gaps % seconds == 0) > 0.9:
+def _months(gaps: FloatArray, seconds: float) -> int:
+    """Return the number of calendar months in the usual gap, or 0 if it is not such."""
+    months = float(whole_months(np.array(seconds)))
+    # Eight months or years never have one length, as four weeks or 30 days do.
+    if math.isnan(months) or (len(gaps) >= 8 and not (gaps % seconds).any()):
         return 0
-    months = np.maximum(np.rint(gaps / _MONTH), 1)
-    whole = np.abs(gaps - months * _MONTH) <= _MONTH_SLACK
-    if whole.sum() < 0.75 * len(gaps):
-        return 0
-    return int(_usual(months[whole]) or 0)
-
-
-def _weekdays(stamps: Stamps) -> Any:
-    # Day 0, the first of January 1970, was a Thursday.
-    return (stamps.wall_clock.astype("M8[D]").view(np.int64) + 3) % 7
-
-
-def to_timedelta(seconds: float) -> Any:
-    """Return a pandas duration, in nanoseconds if they can count that far."""
-    import pandas as pd
-
-    if seconds < pd.Timedelta.max.total_seconds():
-        return pd.Timedelta(round(seconds * 1e9), "ns")
-    return pd.Timedelta(np.timedelta64(round(seconds), "s"))
-
-
-def check_time_unit(time_unit: Any) -> float:
-    """Return ``time_unit`` in seconds."""
-    import pandas as pd
-
-    # pandas would take a bare number, also as text, for nanoseconds.
-    if isinstance(time_unit, timedelta | np.timedelta64 | pd.offsets.Tick) or (
-        isinstance(time_unit, str) and re.search("[A-Za-z:]", time_unit)
-    ):
-        with suppress(ValueError):
-            duration = pd.Timedelta(time_unit)
-            if duration > pd.Timedelta(0):
-                return float(duration.to_timedelta64() / np.timedelta64(1, "s"))
-    raise ValueError(
-        "time_unit must be None or a positive duration of fixed length, such as '1h', "
-        f"'1D', '365.25D' or a timedelta; got {time_unit!r}."
-    )
+    near = gaps[np.abs(gaps - seconds) < SLACK * seconds]
+    return int(months) * (round(near.mean() / MONTH) == months)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ouslope._input._calendar import Calendar, check_time_unit, to_timedelta
+from ouslope._input._calendar import Calendar
+from ouslope._input._durations import MONTH, Duration, check_time_unit
 from ouslope._state import stored
 from ouslope._validation import check_number
 
@@ -17,16 +18,20 @@ class Clock:
     unit: float | None = None  # seconds in a unit of model time; every gap then counts
     calendar: Calendar | None = None
     is_timed: bool = False  # whether the rows came with ``times``
+    in_months: bool = False  # whether the unit is a number of calendar months
+    stride: float | None = None  # the usual spacing of an index of plain numbers
 
     @classmethod
     def of(cls, dt: Any, time_unit: Any = None) -> Self:
         """Check an estimator's parameters."""
-        unit = None if time_unit is None else check_time_unit(time_unit)
-        return cls(check_number(dt, "dt", above=0), unit)
+        unit, months = (None, 0) if time_unit is None else check_time_unit(time_unit)
+        return cls(check_number(dt, "dt", above=0), unit, in_months=months > 0)
 
     @property
-    def spacing(self) -> Any:
-        """The pandas offset that counts as one ``dt``, if there is one."""
-        if self.unit is not None:
-            return to_timedelta(self.dt * self.unit)
-        return self.calendar and self.calendar.step
+    def spacing(self) -> Duration | None:
+        """The length of time that counts as one ``dt``, if there is one."""
+        if self.unit is None:
+            return self.calendar.step if self.calendar else None
+        months = round(self.dt * self.unit / MONTH, 9)
+        is_whole = self.in_months and months.is_integer()
+        return Duration(self.dt * self.unit, int(months) * is_whole)

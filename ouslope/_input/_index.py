@@ -4,15 +4,19 @@ pandas is optional: the functions that import it run only on its own indexes.
 """
 
 import re
-from typing import Any
+from typing import Any, NoReturn
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
+from ouslope._input._numbering import epoch_dates, spelt_dates
 from ouslope._input._stack import Stack
 from ouslope._input._stamps import Stamps
 
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]\d|\d{8}")
+_LIKE_A_DATE = re.compile(
+    r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d|(?:1[6-9]|2[0-2])\d\d(?:[-/:. ]?[MQ]?\d|$)"
+    r"|\d\d?/\d{4}|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[-. ]+\d"
+)
 _UTC_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?) ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
 
 
@@ -20,17 +24,22 @@ class _OrderInDoubtError(ValueError):
     """The index does not say which row comes first."""
 
 
-def read_index(stack: Stack, *, rows_as_given: bool) -> Stamps | None:
-    """Return the stamps of all rows, or None if the rows are to be taken as given."""
+def read_index(
+    stack: Stack, *, rows_as_given: bool, is_numbered: bool = False
+) -> Stamps | bool:
+    """Return the stamps of all rows, or else whether their index holds rising numbers.
+
+    If earlier rows were ``is_numbered``, no number is taken for a date.
+    """
     parts = []
-    for k, table in enumerate(stack.tables):
-        if type(table) is np.ndarray or (index := _index_of(table)) is None:
+    for k, index in enumerate(stack.indexes):
+        if index is None:
             continue
         try:
-            stamps = _to_stamps(index)
+            stamps = _to_stamps(index, is_numbered)
         except _OrderInDoubtError as doubt:
             if rows_as_given:
-                return None
+                return False
             owner = "X" if stack.is_one_table else f"path {k} of X"
             raise ValueError(
                 f"The index of {owner} leaves the time order in doubt: {doubt} If the "
@@ -39,13 +48,13 @@ def read_index(stack: Stack, *, rows_as_given: bool) -> Stamps | None:
         if stamps is not None:
             parts.append(stamps)
     if not parts:
-        return None
+        return bool(stack.indexes)
     kinds = {str(part.kind) for part in parts}
-    if len(parts) < len(stack.tables):
+    if len(parts) < len(stack.indexes):
         kinds.add("no time index")
     if len(kinds) > 1:
         if rows_as_given:
-            return None
+            return False
         raise ValueError(
             f"Some paths of X have {' and some have '.join(sorted(kinds))}. Give them "
             "all the same kind of index."
@@ -53,23 +62,17 @@ def read_index(stack: Stack, *, rows_as_given: bool) -> Stamps | None:
     return parts[0] if len(parts) == 1 else Stamps.concatenate(parts)
 
 
-def _index_of(table: Any) -> Any:
-    if nw.dependencies.is_pandas_dataframe(table):
-        return table.index
-    if hasattr(table, "indexes") and hasattr(table, "dims"):  # xarray
-        return table.indexes.get(table.dims[0])
-    return None
-
-
-def _to_stamps(index: Any) -> Stamps | None:
+def _to_stamps(index: Any, is_numbered: bool) -> Stamps | None:
+    if isinstance(index, Stamps):
+        return index
     import pandas as pd
 
+    if isinstance(index, pd.RangeIndex) and index.start == 0 and index.step > 0:
+        return None
     if isinstance(index, pd.MultiIndex):
-        raise _OrderInDoubtError(
-            "it is a MultiIndex. Pass a list of paths, each indexed by time alone, "
-            "such as [path.droplevel(0) for _, path in X.groupby(level=0)], or unstack "
-            "the level that names the series."
-        )
+        if index.nlevels > 1:
+            _refuse_levels(index)
+        index = index.get_level_values(0)
     if isinstance(index, pd.CategoricalIndex):
         index = pd.Index(index.to_numpy())
     if index.dtype == object:
@@ -85,9 +88,36 @@ def _to_stamps(index: Any) -> Stamps | None:
         _check_day_and_month(dates)
         return _from_dates(dates)
     if index.dtype.kind in "iuf":
-        _check_increasing(index.dropna())
-        return None
+        return _from_numbers(index, is_numbered)
     return _from_text(index)
+
+
+def _refuse_levels(index: Any) -> NoReturn:
+    # Time is the level of dates, or else the one with the most labels.
+    time = max(
+        reversed(range(index.nlevels)),
+        key=lambda k: (index.levels[k].dtype.kind in "mM", len(index.levels[k])),
+    )
+    others = [k for k in range(index.nlevels) if k != time]
+    levels = others if len(others) > 1 else others[0]
+    raise _OrderInDoubtError(
+        f"it is a MultiIndex. If level {time} is the time, pass a list of paths, "
+        f"[path.droplevel({levels}) for _, path in X.groupby(level={levels})], or "
+        f"X.unstack({levels}) if the rest names series."
+    )
+
+
+def _from_numbers(index: Any, is_numbered: bool) -> Stamps | None:
+    given = index.dropna() if index.hasnans else index
+    if len(given) and not is_numbered:
+        values = given.to_numpy()
+        for read in spelt_dates, epoch_dates:
+            if (known := read(values)) is not None:
+                dates = np.full(len(index), "NaT", known.dtype)
+                dates[index.notna()] = known
+                return Stamps("dates", dates)
+    _check_increasing(given)
+    return None
 
 
 def _from_dates(dates: Any) -> Stamps:
@@ -111,11 +141,12 @@ def _from_text(index: Any) -> Stamps:
     dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
     unread = (dates.isna() | (not _YEAR_FIRST.match(first))) & (text != "")
     if unread.any():
+        _refuse_stray_label(text)
         row = unread.argmax()
         raise _OrderInDoubtError(
-            f"the label {text[row]!r} of row {row} is not an ISO date. Drop rows that "
-            "are not data, and convert other dates with pandas.to_datetime(X.index, "
-            "format=...) or durations with pandas.to_timedelta."
+            f"the label {text[row]!r} of row {row} is not an ISO date. Convert other "
+            "dates with X.index = pandas.to_datetime(X.index, format=...), or "
+            "durations with pandas.to_timedelta."
         )
     if not _UTC_OFFSET.search(first):
         return _from_dates(dates.tz_convert(None))
@@ -123,6 +154,19 @@ def _from_text(index: Any) -> Stamps:
         text.str.replace(_UTC_OFFSET, r"\1", regex=True), format="ISO8601"
     )
     return _from_zoned(dates, local)
+
+
+def _refuse_stray_label(text: Any) -> None:
+    """Refuse a row of codes, units or totals, even where the order does not matter."""
+    is_date = np.asarray(text.str.match(_LIKE_A_DATE.pattern), dtype=bool)
+    is_stray = ~is_date & (text != "")
+    if 0 < is_stray.sum() < is_date.sum():
+        row = is_stray.argmax()
+        raise ValueError(
+            f"The label {text[row]!r} of row {row} of X is no date, as the others are, "
+            "so that row seems not to be data. Skip it when reading the file (skiprows "
+            "or skipfooter in pandas.read_csv), or drop it."
+        )
 
 
 def _check_increasing(labels: Any) -> None:

@@ -77,6 +77,18 @@ def warn_of_losses(
     return tally + Tally(warned=True)
 
 
+def warn_of_empty(names: list[str], owner: str) -> None:
+    """Warn that the columns of these ``names``, if any, are left out."""
+    if names:
+        others = f", as are {len(names) - 1} more" * (len(names) > 1)
+        warnings.warn(
+            f"Column {names[0]} of {owner} is empty{others}. It is left out, and keeps "
+            "its place in the results as a constant zero. Drop it to be rid of that.",
+            PathWarning,
+            stacklevel=6,
+        )
+
+
 def _explain(tally: Tally, clock: Clock, stack: Stack | None) -> str:
     causes = []
     if tally.n_incomplete:
@@ -84,11 +96,17 @@ def _explain(tally: Tally, clock: Clock, stack: Stack | None) -> str:
             f"{tally.n_incomplete} start or end in a row with a NaN{_blame(stack)}. "
             "Drop the columns with the most missing values to keep more."
         )
-    if tally.n_across_gaps:
+    if tally.n_across_gaps and (spacing := clock.spacing):
         causes.append(
             f"{tally.n_across_gaps} span gaps in the index other than the usual "
-            f"spacing ({clock.spacing}). Resample X, or set time_unit to that spacing "
-            "to count each gap at its length."
+            f"spacing ({spacing}). Resample X, or set time_unit='{spacing}', where the "
+            "estimator has it, to count each gap at its length."
+        )
+    elif tally.n_across_gaps:
+        causes.append(
+            f"{tally.n_across_gaps} span gaps in the index beyond the usual spacing. "
+            "If its numbers give the time, pass times=X.index. If the rows are evenly "
+            "spaced all the same, use X.reset_index(drop=True)."
         )
     return " ".join(causes)
 

@@ -43,15 +43,6 @@ def to_floats(X: Any) -> NDArray[Any]:
     return _from_array(array)
 
 
-def column_names(X: Any) -> list[Any] | None:
-    """Return the names of the columns if ``X`` is a frame."""
-    if nw.dependencies.is_pandas_dataframe(X):
-        return list(X.columns.tolist())
-    if nw.dependencies.is_into_dataframe(X):
-        return list(nw.from_native(X, eager_only=True).columns)
-    return None
-
-
 def _from_array(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind in "biuf":
         single = array.dtype.kind == "f" and array.dtype.itemsize == 4
@@ -63,9 +54,6 @@ def _from_array(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_pandas(frame: Any) -> NDArray[Any]:
-    # For the short paths of a long list, looking at the dtypes costs the most.
-    if frame.size <= 1000 and (array := frame.to_numpy()).dtype in _FLOATS:
-        return _from_array(array)
     dtypes = set(frame.dtypes.to_numpy())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
         return _from_array(frame.to_numpy())
@@ -105,8 +93,8 @@ def _from_column(values: NDArray[Any], name: Any) -> NDArray[Any]:
         for kind in types
     ):
         raise ValueError(
-            f"Column {name!r} of X holds dates or durations, not numbers. Make it the "
-            f"index of a pandas frame with set_index({name!r}), or drop it."
+            f"Column {name!r} of X holds dates or durations, not numbers. Only a frame "
+            "can have such a column, and only one, which gives the time. Drop the rest."
         )
     if pandas:
         values = np.where(pandas.isna(values), np.nan, values)
@@ -117,13 +105,23 @@ def _refuse_text(values: NDArray[Any], name: Any) -> NoReturn:
     texts = [
         (k, text) for k, text in enumerate(values) if isinstance(text, str | bytes)
     ]
+    words = [pair for pair in texts if not _is_number(pair[1])]
     # One stray word makes a CSV reader keep a whole column as text: show that word.
-    row, text = next((pair for pair in texts if not _is_number(pair[1])), texts[0])
+    row, text = (words or texts)[0]
+    if len({word for _, word in words}) <= 1 or 2 * len(words) <= len(values):
+        remedy = (
+            "Drop it if it is no series. Otherwise pandas.to_numeric("
+            f"X[{name!r}], errors='coerce') makes it numbers, and its words NaN."
+        )
+    else:
+        remedy = (
+            "If it gives the time, convert it with pandas.to_datetime(..., format=...)"
+            f". If it labels paths, pass [path.drop(columns={name!r}) for _, path in "
+            f"X.groupby({name!r})]. If it is a series, read it with decimal= or "
+            "thousands= in pandas.read_csv. Otherwise drop it."
+        )
     raise ValueError(
-        f"Column {name!r} of X holds text, such as {text!r} in row {row}. If it gives "
-        f"the time, make it the index of a pandas frame with set_index({name!r}). If "
-        "it labels paths, pass a list of paths. If it is a series, convert it to "
-        "numbers (see na_values, decimal and thousands in pandas.read_csv)."
+        f"Column {name!r} of X holds text, such as {text!r} in row {row}. {remedy}"
     )
 
 

@@ -26,6 +26,7 @@ class Tail:
     rows: NDArray[Any]
     stamps: Stamps | None
     tally: Tally
+    number: float | None = None  # of the last row, in an index of plain numbers
 
 
 @dataclass(frozen=True)

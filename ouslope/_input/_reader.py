@@ -8,6 +8,7 @@ import numpy as np
 from ouslope._input._calendar import match_calendar
 from ouslope._input._clock import Clock
 from ouslope._input._losses import Tally, require_transitions, warn_of_losses
+from ouslope._input._numbering import last_number, match_stride
 from ouslope._input._paths import Paths, Tail
 from ouslope._input._stack import Stack, stack_paths
 from ouslope._input._stamps import Stamps
@@ -43,26 +44,38 @@ def read_paths(
     """
     stack = X if isinstance(X, Stack) else stack_paths(X)
     clock = replace(clock or Clock(), is_timed=times is not None)
-    track, layout = arrange(stack, times, after, rows_as_given=rows_as_given)
+    was_numbered = clock.stride is not None or bool(after and after.number is not None)
+    track, layout = arrange(
+        stack, times, after, rows_as_given=rows_as_given, is_numbered=was_numbered
+    )
     learning = reset or after is not None
     predicting = not (learning or need_transitions)
     if clock.unit is not None and not predicting:
         _check_time_unit_applies(track.stamps)
 
-    undecided = False
-    if track.stamps is None:
+    undecided, required = False, not (rows_as_given or predicting)
+    number = None
+    if track.is_numbered:
+        previous = after.number if after and stack.is_one_table else None
+        stride, is_step = match_stride(stack, clock.stride, previous, required=required)
+        if is_step is not None and after is None:
+            is_step = is_step[1:]
+        steps, step = even_steps(track.bounds, clock.dt, is_step)
+        clock, number = replace(clock, stride=stride), last_number(stack)
+    elif track.stamps is None:
         steps, step = even_steps(track.bounds, clock.dt, None)
     elif clock.is_timed or clock.unit:
         unit = 1.0 if clock.is_timed else clock.unit or 1.0
-        steps, step = uneven_steps(track.bounds, track.stamps, unit)
+        steps, step = uneven_steps(track.bounds, track.stamps, unit, clock.in_months)
     else:
         streaming = after is not None or (reset and not need_transitions)
         calendar, is_step, undecided = match_calendar(
             clock.calendar,
             track.stamps,
             track.bounds,
+            n_carried=layout.n_carried,
             may_wait=streaming and not rows_as_given,
-            required=not (rows_as_given or predicting),
+            required=required,
         )
         steps, step = even_steps(track.bounds, clock.dt, is_step)
         clock = replace(clock, calendar=calendar)
@@ -93,7 +106,7 @@ def read_paths(
         stamps=track.stamps,
         bounds=track.bounds,
         clock=clock,
-        tail=track.tail(n_rows if undecided else 1, tally),
+        tail=track.tail(n_rows if undecided else 1, tally, number),
         _layout=layout,
     )
 
@@ -101,8 +114,8 @@ def read_paths(
 def _check_time_unit_applies(stamps: Stamps | None) -> None:
     if stamps is None:
         raise ValueError(
-            "time_unit needs a pandas frame indexed by dates, periods "
-            "or durations, and X has no such index. Use dt or times instead. In a "
+            "time_unit needs dates, periods or durations, as the index of a frame or a "
+            "column, and X has no such index. Use dt or times instead. In a "
             "Pipeline, set_output(transform='pandas') keeps the index."
         )
     if stamps.kind == "times=":

@@ -1,14 +1,15 @@
 """Stack the paths of an input into one table, in the order given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._input._numbers import column_names, to_floats
+from ouslope._input._numbers import to_floats
+from ouslope._input._tables import take_apart
 from ouslope._typing import BoolArray, IndexArray
 
 MAX_FEATURES = 10_000
@@ -22,8 +23,9 @@ class Stack:
     rows: NDArray[Any]
     bounds: IndexArray
     shape: tuple[int, ...] | None  # without the axis of the series; None for a list
-    tables: Sequence[Any]  # the 2-D objects that were given; none for a 3-D array
-    header: Any  # a 2-D object that has the names of the columns, if any has
+    indexes: Sequence[Any]  # of each path, or None; there are none if no path has one
+    labels: list[Any] | None  # of the columns
+    header: Any  # a frame with those labels
 
     @property
     def is_one_table(self) -> bool:
@@ -36,7 +38,7 @@ class Stack:
         return f"row {row - self.bounds[path]} of path {path}"
 
     def name_columns(self) -> list[str]:
-        names = column_names(self.header) or range(self.rows.shape[1])
+        names = self.labels or range(self.rows.shape[1])
         return [repr(name) for name in names]
 
     def find_complete(self) -> BoolArray | None:
@@ -61,6 +63,22 @@ class Stack:
             complete[start : start + size] = finite.all(axis=1)
         return complete
 
+    def find_empty(self) -> list[int]:
+        """Return the columns that hold nothing, unless all do."""
+        maybe = np.flatnonzero(np.isnan(self.rows[0])).tolist()
+        empty = [j for j in maybe if np.isnan(self.rows[:, j]).all()]
+        return empty if len(empty) < self.rows.shape[1] else []
+
+    def fill(self, columns: list[int]) -> "Stack":
+        """Return the stack with zeros for the NaN of ``columns``, blank rows aside."""
+        if not columns:
+            return self
+        rows = self.rows.copy()
+        is_blank = np.isnan(rows).all(axis=1, keepdims=True)
+        part = rows[:, columns]
+        rows[:, columns] = np.where(np.isnan(part) & ~is_blank, 0, part)
+        return replace(self, rows=rows)
+
     def count_missing(self) -> IndexArray:
         """Return the number of NaN in each column."""
         chunks = np.array_split(self.rows, 1 + self.rows.size // _CHUNK_SIZE)
@@ -71,7 +89,8 @@ def stack_paths(X: Any) -> Stack:
     """Stack a 2-D table, a 3-D array or a list of tables."""
     if _is_list_of_paths(X):
         return _stack_list(list(X))
-    array = to_floats(X)
+    values, labels, index, header = take_apart(X)
+    array = to_floats(values)
     if array.ndim > 3:
         raise ValueError(
             "X must have shape (n_times, n_features) or (n_paths, n_times, "
@@ -83,9 +102,8 @@ def stack_paths(X: Any) -> Stack:
         rows = array.reshape(shape[0] * shape[1], array.shape[2])
     _check_shape(rows, X)
     bounds = np.arange(0, len(rows) + 1, shape[-1], dtype=np.intp)
-    if array.ndim == 3:
-        return Stack(rows, bounds, shape, (), rows)
-    return Stack(rows, bounds, shape, [X], X if hasattr(X, "columns") else rows)
+    indexes = [] if index is None else [index] * (len(bounds) - 1)
+    return Stack(rows, bounds, shape, indexes, labels, header)
 
 
 def _is_list_of_paths(X: Any) -> bool:
@@ -103,11 +121,12 @@ def _is_list_of_paths(X: Any) -> bool:
         )
     if isinstance(first, list | tuple) and first:
         return np.ndim(first[0]) > 0
-    return len(np.shape(first)) >= 2
+    return len(first.shape if hasattr(first, "shape") else np.shape(first)) >= 2
 
 
-def _stack_list(tables: list[Any]) -> Stack:
-    arrays = [to_floats(table) for table in tables]
+def _stack_list(paths: list[Any]) -> Stack:
+    tables = [take_apart(path) for path in paths]
+    arrays = [to_floats(table.values) for table in tables]
     width = arrays[0].shape[-1:]
     for k, array in enumerate(arrays):
         if array.shape[1:] != width or len(array) == 0:
@@ -117,17 +136,18 @@ def _stack_list(tables: list[Any]) -> Stack:
             )
     rows = np.concatenate(arrays)
     _check_shape(rows, rows)
-    frames = [k for k, table in enumerate(tables) if hasattr(table, "columns")]
-    header = tables[frames[0]] if frames else rows
-    expected = column_names(header)
+    frames = [k for k, table in enumerate(tables) if table.labels is not None]
+    _, expected, _, header = tables[frames[0] if frames else 0]
     for k in frames[1:]:
-        if (names := column_names(tables[k])) != expected:
+        if (names := tables[k].labels) != expected:
             raise ValueError(
                 f"Path {k} of X has the columns {names}, but path {frames[0]} has "
                 f"{expected}. Give all paths the same columns in the same order."
             )
     bounds = np.cumsum([0, *map(len, arrays)], dtype=np.intp)
-    return Stack(rows, bounds, None, tables, header)
+    indexes = [table.index for table in tables]
+    has_index = any(index is not None for index in indexes)
+    return Stack(rows, bounds, None, indexes if has_index else [], expected, header)
 
 
 def _check_shape(rows: NDArray[Any], X: Any) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._input._stack import Stack
 from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray, IndexArray
+
+if TYPE_CHECKING:
+    from ouslope._input._stack import Stack
 
 DAY = 86_400.0
 
@@ -75,7 +77,7 @@ def rises(values: NDArray[Any], bounds: IndexArray) -> BoolArray:
     return rising
 
 
-def time_order(stamps: Stamps, stack: Stack) -> tuple[Order, IndexArray]:
+def time_order(stamps: Stamps, stack: "Stack") -> tuple[Order, IndexArray]:
     """Return the rows in time order (None if they are in it), and the new bounds."""
     values, bounds = stamps.values, stack.bounds
     missing = np.isnan(values)
@@ -98,10 +100,13 @@ def time_order(stamps: Stamps, stack: Stack) -> tuple[Order, IndexArray]:
     rising = rises(values[order], bounds)
     if not rising.all():
         first, second = order[rising.argmin() :][:2]
-        advice = " If the clocks went back, use tz_localize." * (stamps.kind == "dates")
+        advice = (stamps.kind == "dates") * (
+            " If the clocks went back, use X.tz_localize(zone, ambiguous='infer')."
+        )
         raise ValueError(
             f"The time stamp {stamps.name(first)} is repeated, in "
             f"{stack.name_row(first)} and {stack.name_row(second)} of X. If X holds "
-            f"several paths, pass a list of paths; else drop the duplicates.{advice}"
+            "several paths, pass a list of paths; else keep one row for each stamp, as "
+            f"X[~X.index.duplicated()] does for an index.{advice}"
         )
     return order, bounds

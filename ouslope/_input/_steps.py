@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ouslope._input._durations import MONTH, whole_months
 from ouslope._input._stamps import Stamps
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
@@ -21,10 +22,17 @@ def even_steps(bounds: IndexArray, dt: float, is_step: BoolArray | None) -> Step
     return steps if is_step is None else np.where(is_step, steps, np.nan), dt
 
 
-def uneven_steps(bounds: IndexArray, stamps: Stamps, unit: float) -> Steps:
+def uneven_steps(
+    bounds: IndexArray, stamps: Stamps, unit: float, in_months: bool
+) -> Steps:
     """Return every gap at its length in ``unit``."""
     with np.errstate(over="ignore"):
-        lengths = stamps.gaps(bounds) / unit
+        gaps = stamps.gaps(bounds)
+        if in_months:  # February is then as long as March
+            months = whole_months(gaps)
+            if np.array_equal(np.isnan(months), np.isnan(gaps)):
+                gaps = months * MONTH
+        lengths = gaps / unit
     if np.isinf(lengths).any():
         raise ValueError("The gaps between times overflow. Use a larger unit of time.")
     step = _shared_length(lengths[~np.isnan(lengths)], stamps.values)

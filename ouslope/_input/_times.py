@@ -46,7 +46,7 @@ def _check_values(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind not in "iuf":
         raise ValueError(
             f"times must hold numbers, in model time; got dtype {values.dtype}. Dates "
-            "and durations go in the index of a pandas frame, with time_unit='1h' or "
+            "and durations go in the index or a column of X, with time_unit='1h' or "
             "the like to count each gap at its length."
         )
     # Narrow integers would overflow when subtracted.

@@ -23,19 +23,30 @@ class Track:
     complete: BoolArray | None  # None if all are
     stamps: Stamps | None
     bounds: IndexArray
+    is_numbered: bool = (
+        False  # whether the index holds rising numbers that are no dates
+    )
 
-    def tail(self, n_rows: int, tally: Tally) -> Tail:
+    def tail(self, n_rows: int, tally: Tally, number: float | None) -> Tail:
         """Copy the last rows, so that the input can be changed or freed."""
         stamps = self.stamps and Stamps.concatenate([self.stamps[-n_rows:]])
-        return Tail(self.rows[-n_rows:].copy(), stamps, tally)
+        return Tail(self.rows[-n_rows:].copy(), stamps, tally, number)
 
 
 def arrange(
-    stack: Stack, times: Any, after: Tail | None, *, rows_as_given: bool
+    stack: Stack,
+    times: Any,
+    after: Tail | None,
+    *,
+    rows_as_given: bool,
+    is_numbered: bool,
 ) -> tuple[Track, Layout]:
     """Return the rows in time order, and how to undo that."""
     rows, complete, bounds = stack.rows, stack.find_complete(), stack.bounds
-    index = read_index(stack, rows_as_given=rows_as_given or times is not None)
+    found = read_index(
+        stack, rows_as_given=rows_as_given or times is not None, is_numbered=is_numbered
+    )
+    index = found if isinstance(found, Stamps) else None
     stamps = index if times is None else read_times(times, stack)
     order = None
     if stamps is not None:
@@ -48,7 +59,7 @@ def arrange(
             "times and the index of X put the rows in different orders. Give each row "
             "its own time, or leave times out to use the index."
         )
-    track = Track(rows, complete, stamps, bounds)
+    track = Track(rows, complete, stamps, bounds, found is True and times is None)
     if after is None:
         return track, Layout(stack.shape, stack.bounds, order, 0)
     layout = Layout(stack.shape, stack.bounds, order, len(after.rows))
@@ -81,4 +92,6 @@ def _prepend(tail: Tail, track: Track, *, joined: bool) -> Track:
     if track.complete is not None:
         complete[n_carried:] = track.complete
     bounds = np.concatenate([[0], track.bounds[int(joined) :] + n_carried])
-    return Track(rows, None if complete.all() else complete, stamps, bounds)
+    return Track(
+        rows, None if complete.all() else complete, stamps, bounds, track.is_numbered
+    )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ouslope._input import Clock, Tail, read_paths
 from ouslope._input._losses import Tally, require_transitions, warn_of_losses
+from ouslope._input._numbers import to_floats
 from ouslope._moments._chunks import N_RECENT, Chunk
 from ouslope._moments._moments import M
 from ouslope._moments._source import Source
@@ -25,19 +26,61 @@ def is_dask_array(X: Any) -> bool:
     return type(X).__module__.startswith("dask.array")
 
 
+def unmask(X: Any, empty: list[int]) -> Any:
+    """Put NaN for what is masked, and 0 for NaN in the ``empty`` columns."""
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    # Its meta need not tell whether the chunks are masked.
+    X = X.map_blocks(to_floats, meta=np.empty((0,) * X.ndim, dtype))
+    if not empty:
+        return X
+    return np.where(np.isnan(X) & np.isin(np.arange(X.shape[-1]), empty), 0, X)
+
+
 class DaskSource(Source):
     """The times are worked out here, from the shape; the NaNs by each chunk."""
 
-    def __init__(self, X: Any, clock: Clock, times: Any, *, reset: bool) -> None:
+    def __init__(
+        self,
+        X: Any,
+        clock: Clock,
+        times: Any,
+        *,
+        reset: bool,
+        empty: list[int],
+        on_empty: Callable[[list[int]], None],
+        find_holes: bool,
+    ) -> None:
+        """Fill the ``empty`` columns, and tell ``on_empty`` of those found in a fit.
+
+        Folds are cut by the transitions, so for them we ``find_holes`` in a first pass.
+        """
         if np.isnan(X.shape).any():
             X = X.copy().compute_chunk_sizes()
-        outline = np.broadcast_to(0.0, (*X.shape[:-1], 1))
+        self._rows = unmask(X, empty).reshape(-1, X.shape[-1]).rechunk({1: -1})
+        self._on_empty = on_empty if reset else None
+        self._last: NDArray[Any] | None = None
+        outline: Any = np.broadcast_to(0.0, (*X.shape[:-1], 1))
+        if find_holes:
+            holes = np.isnan(self._rows).any(axis=1).compute()
+            if holes.all() and self._fill_empty():
+                holes = np.isnan(self._rows).any(axis=1).compute()
+            outline = np.where(holes, np.nan, 0.0).reshape(outline.shape)
         super().__init__(read_paths(outline, clock, reset=reset, times=times))
         if times is not None and (np.diff(times) < 0).any():
             raise ValueError("A Dask array must be in time order: sort it by times.")
-        self.n_sure = 0
-        self._rows = X.reshape(-1, X.shape[-1]).rechunk({1: -1})
-        self._last: NDArray[Any] | None = None
+        self.n_sure, self._is_tallied = 0, find_holes
+
+    def _fill_empty(self) -> bool:
+        """Look for empty columns, which takes a pass; return whether any was filled."""
+        if self._on_empty is None:
+            return False
+        is_empty = np.isnan(self._rows).all(axis=0).compute()
+        if is_empty.all() or not is_empty.any():
+            return False
+        empty = np.flatnonzero(is_empty).tolist()
+        self._on_empty(empty)
+        self._rows = unmask(self._rows, empty)
+        return True
 
     def tail(self) -> Tail:
         return replace(self.paths.tail, rows=self.last(2).rows[1:])
@@ -78,7 +121,10 @@ class DaskSource(Source):
         total: M
         with blas_threads(1):
             (total, count), ends = compute(parts[0], ends)
-        if self._last is None:
+        if not count and self._fill_empty():
+            return self.reduce(read, name)
+        if not self._is_tallied:
+            self._is_tallied = True
             tally = Tally(count, n_incomplete=self.paths.n_transitions - count)
             require_transitions(tally, self.paths.clock, None, at_least=1)
             warn_of_losses(tally, self.paths.clock, None)

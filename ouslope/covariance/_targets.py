@@ -7,7 +7,8 @@ import numpy as np
 from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from numpy.typing import NDArray
 
-from ouslope._input import Paths, read_paths
+from ouslope._input import Paths, read_paths, stack_paths
+from ouslope._input._losses import warn_of_empty
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 
@@ -48,9 +49,14 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
     else:
         y, flat = _as_columns(y, X, 2 if isinstance(x_places, list) else x_places.ndim)
     try:
-        targets = read_paths(y, need_transitions=False, rows_as_given=True)
+        stack = stack_paths(y)
+        empty = stack.find_empty()
+        targets = read_paths(
+            stack.fill(empty), need_transitions=False, rows_as_given=True
+        )
     except ValueError as error:
         raise ValueError(f"Cannot read y, here called X: {error}") from error
+    warn_of_empty([stack.name_columns()[j] for j in empty], "y")
 
     y_places = _places(targets)
     if (x_lengths := _lengths(x_places)) != (y_lengths := _lengths(y_places)):
@@ -60,7 +66,7 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
         )
     x_flat, y_flat = _flatten(x_places), _flatten(y_places)
     order, usable = None, np.zeros(len(paths.rows), dtype=bool)
-    if np.array_equal(x_flat, y_flat, equal_nan=True):
+    if np.array_equal(x_flat, y_flat, equal_nan=True) or _same_dates(paths, targets):
         usable = paths.complete & targets.complete
     else:
         both = ~np.isnan(x_flat + y_flat)
@@ -86,6 +92,12 @@ def _as_columns(y: Any, X: Any, n_row_axes: int) -> tuple[Any, bool]:
     if len(y.shape) != n_row_axes:
         return y, False
     return y.to_frame() if hasattr(y, "to_frame") else y[..., None], True
+
+
+def _same_dates(paths: Paths, targets: Paths) -> bool:
+    """Tell whether the rows match by their stamps, in whichever order they came."""
+    x, y = paths.stamps, targets.stamps
+    return bool(x and y and x.kind == y.kind and np.array_equal(x.values, y.values))
 
 
 def _places(paths: Paths) -> FloatArray | list[FloatArray]:

@@ -1,5 +1,6 @@
 """Check the parameters of a drift estimator, and turn them into small objects."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from narwhals.stable.v2.dependencies import is_into_dataframe
 
 from ouslope._fit import Method, Regression, Settings
 from ouslope._linalg import is_definite
@@ -25,10 +27,12 @@ from ouslope._validation import (
 )
 from ouslope.simulation._gaussian import check_covariance
 
+_MAX_ALPHAS = 10_000  # a hundred times the grid of glmnet or LassoCV
+
 
 def settings_of(estimator: Any) -> Settings:
     """Return the assumptions of an estimator that has read its input."""
-    d = estimator.n_features_in_
+    names = list(fitted_names(estimator))
     noise, threshold = estimator.noise_covariance, estimator.jump_threshold
     if isinstance(noise, str):
         check_option(noise, "noise_covariance, if not a matrix,", ["auto", "diagonal"])
@@ -36,14 +40,17 @@ def settings_of(estimator: Any) -> Settings:
         threshold = check_number(
             threshold, "jump_threshold", above=0, alternatives="None for no filter"
         )
+    support = _check_support(estimator.support, names)
+    if getattr(estimator, "penalty_factor", None) is not None:
+        support &= _check_factors(estimator.penalty_factor, names) < np.inf
     return Settings(
         check_option(estimator.discretization, "discretization", SCHEMES),
-        None if isinstance(noise, str) else _check_noise(noise, d),
+        None if isinstance(noise, str) else _check_noise(noise, names),
         isinstance(noise, str) and noise == "diagonal",
         threshold,
         check_flag(estimator.fit_intercept, "fit_intercept"),
-        _check_support(estimator.support, d),
-        list(fitted_names(estimator)),
+        support,
+        names,
     )
 
 
@@ -82,9 +89,8 @@ def lasso_penalty(estimator: Any, regression: Regression) -> Penalty:
     penalty = l1_penalty(estimator, regression)
     if estimator.penalty_factor is None:
         return penalty
-    shape = regression.settings.support.shape
-    factors = regression.units.select(_check_factors(estimator.penalty_factor, shape))
-    held = (factors == np.inf) | ~regression.support
+    factors = _check_factors(estimator.penalty_factor, regression.settings.names)
+    factors, held = regression.units.select(factors), ~regression.support
     factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)
     return replace(penalty, factors=np.where(held, np.inf, factors))
 
@@ -108,17 +114,52 @@ def slope_penalty(estimator: Any, regression: Regression) -> Penalty:
 def check_alphas(alphas: Any) -> int | FloatArray:
     """Return a count, or the values with the largest first."""
     if isinstance(alphas, Integral):
-        return check_count(alphas, "alphas")
+        return check_count(alphas, "alphas", at_most=_MAX_ALPHAS)
     values = check_numbers(alphas, "alphas")
     if values.ndim != 1 or not len(values) or (values < 0).any():
         raise ValueError(
             f"alphas must be a count or a list of numbers >= 0; got {alphas!r}."
         )
+    check_count(len(values), "The number of alphas", at_most=_MAX_ALPHAS)
     return np.sort(values)[::-1].copy()
 
 
-def _check_factors(value: Any, shape: tuple[int, ...]) -> FloatArray:
-    factors = np.asarray(value)
+def _in_order(matrix: Any, name: str, names: list[Any]) -> Any:
+    """Put the rows and columns of a labelled matrix in the order of the series."""
+    if not is_into_dataframe(matrix):
+        return matrix
+    values, plain = matrix.to_numpy(), list(range(len(names)))
+    columns, rows = list(matrix.columns), list(getattr(matrix, "index", plain))
+    if values.dtype == object:  # nullable columns
+        values = np.array(values.tolist())
+    # An axis that was given no labels runs as the other does.
+    if rows == plain and set(columns) != set(plain):
+        rows = columns
+    if columns == plain and set(rows) != set(plain):
+        columns = rows
+    if names == plain and set(columns) != set(plain):
+        names = columns
+    if rows == columns and (
+        columns == names or (columns == plain and set(names) != set(plain))
+    ):
+        return values
+    places = []
+    for labels in rows, columns:
+        place = {label: k for k, label in enumerate(labels)}
+        lacking = [label for label in names if label not in place]
+        if lacking or not len(place) == len(labels) == values.shape[len(places)]:
+            raise ValueError(
+                f"{name} is read by its labels, so each series must label one row and "
+                f"one column{f'; {lacking[0]!r} does not' if lacking else ''}. Label "
+                f"it as the columns of X, or pass {name}.to_numpy() to go by position."
+            )
+        places.append([place[label] for label in names])
+    return values[np.ix_(*places)]
+
+
+def _check_factors(value: Any, names: list[Any]) -> FloatArray:
+    factors = np.asarray(_in_order(value, "penalty_factor", names))
+    shape = len(names), len(names)
     if (
         factors.shape != shape
         or factors.dtype.kind not in "biuf"
@@ -131,22 +172,32 @@ def _check_factors(value: Any, shape: tuple[int, ...]) -> FloatArray:
     return factors.astype(np.float64)
 
 
-def _check_noise(value: Any, d: int) -> FloatArray:
-    noise = check_square(value, "noise_covariance", d)
+def _check_noise(value: Any, names: list[Any]) -> FloatArray:
+    value = _in_order(value, "noise_covariance", names)
+    noise = check_square(value, "noise_covariance", len(names))
     noise = check_covariance(noise, "noise_covariance")
     if not is_definite(noise):
         raise ValueError("noise_covariance must be positive definite, or 'auto'.")
     return noise
 
 
-def _check_support(value: Any, d: int) -> BoolArray:
+def _check_support(value: Any, names: list[Any]) -> BoolArray:
+    d = len(names)
     if value is None:
         return np.ones((d, d), dtype=bool)
-    support = np.asarray(value)
+    support = np.asarray(_in_order(value, "support", names))
     if support.shape != (d, d) or not np.isin(support, [0, 1]).all():
         raise ValueError(
             f"support must be a boolean mask of shape ({d}, {d}), true where the drift "
             f"may be non-zero; got {support.dtype} values of shape {support.shape}."
+        )
+    if len(lacking := np.flatnonzero(support.diagonal() == 0)):
+        warnings.warn(
+            f"support lacks the diagonal for {len(lacking)} series, such as "
+            f"{names[lacking[0]]!r}, which then cannot revert by themselves. If it "
+            f"lists only the edges, pass (support != 0) | numpy.eye({d}, dtype=bool).",
+            UserWarning,
+            stacklevel=7,
         )
     return support.astype(bool)
 

@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._input._index import read_index
-from ouslope._input._stack import stack_paths
 from ouslope._reading import read_input
 
 
@@ -19,15 +17,16 @@ def read_history(
     """
     paths = read_input(estimator, X, reset=False, need_transitions=False)
     rows = np.array(paths.rows[-n_history:])
-    stamps = read_index(stack_paths(X), rows_as_given=False)
+    stamps = paths.stamps
     if stamps is None or stamps.kind == "durations" or not hasattr(estimator, "step_"):
         return rows, None
 
     import pandas as pd
 
-    dates = np.sort(stamps.wall_clock[~np.isnat(stamps.wall_clock)])[-n_history:]
-    calendar = estimator._clock.calendar
-    is_business = calendar is not None and calendar.meet(stamps).business
-    step = pd.offsets.BDay() if is_business else estimator.step_
-    future = [pd.Timestamp(dates[-1]) + k * step for k in range(1, n_steps + 1)]
-    return rows, np.concatenate([dates, pd.DatetimeIndex(future).to_numpy()])
+    dates, calendar = stamps.wall_clock[-n_history:], estimator._clock.calendar
+    days = calendar and calendar.following(stamps, n_steps)
+    if days is not None:
+        return rows, np.concatenate([dates, dates[-1] + days.astype("m8[D]")])
+    last, step = pd.Timestamp(dates[-1]), estimator.step_
+    future = pd.DatetimeIndex([last + k * step for k in range(1, n_steps + 1)])
+    return rows, np.concatenate([dates, future.to_numpy()])

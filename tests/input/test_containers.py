@@ -120,18 +120,29 @@ DAYS = [datetime.date(2020, 1, day) for day in range(1, 21)]
         list(map(str, DAYS)),
     ],
 )
-def test_a_date_or_text_column_is_refused_by_name(read, table, column):
-    with pytest.raises(ValueError, match=r"Column 'when'.*set_index\('when'\)"):
-        read(table({**COLUMNS, "when": column}))
+def test_one_date_column_gives_the_time_and_two_are_refused(read, model, table, column):
+    columns = {**COLUMNS, "when": column}
+    newest_first = table({name: values[::-1] for name, values in columns.items()})
+    for X in newest_first, [newest_first]:
+        assert_array_equal(read(X, model).rows, VALUES)
+        assert_array_equal(model.feature_names_in_, ["a", "b", "c"])
+        assert model.step_ == pd.Timedelta(days=1)
+    with pytest.raises(ValueError, match="Column 'when' of X holds"):
+        read(table({**columns, "also": column}))
 
 
-def test_a_period_column_is_refused_by_name(read):
-    with pytest.raises(ValueError, match="Column 'when' of X holds dates"):
-        read(FRAME.assign(when=pd.period_range("2020", periods=20, freq="M")))
+@pytest.mark.parametrize(
+    "index", [range(20, 0, -1), list("ab") * 10, pd.MultiIndex.from_arrays(VALUES.T)]
+)
+def test_a_date_column_overrules_the_index(read, index):
+    X = FRAME.assign(when=pd.period_range("2020", periods=20, freq="M"))
+    paths = read(X[::-1].set_axis(index))
+    assert_array_equal(paths.rows, VALUES)
+    assert paths.n_transitions == 19
 
 
 def test_the_word_that_made_a_column_text_is_shown(read):
-    with pytest.raises(ValueError, match=r"Column 'b'.*'\.' in row 2.*na_values"):
+    with pytest.raises(ValueError, match=r"Column 'b'.*'\.' in row 2.*to_numeric"):
         read(pd.DataFrame({"a": [1, 2, 3], "b": ["1.5", "2", "."]}))
     with pytest.raises(ValueError, match=r"Column 1.*'x' in row 1"):
         read([[1, 2], [3, "x"], [5, 6]])

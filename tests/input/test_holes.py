@@ -56,14 +56,8 @@ def test_losing_over_a_fifth_warns_and_names_the_column(read, frame):
 
 def test_losing_over_a_fifth_to_gaps_blames_the_index(read, frame):
     hours = np.cumsum([1, 1, 5] * 10)
-    with pytest.warns(PathWarning, match=r"gaps in the index.*01:00:00.*time_unit"):
+    with pytest.warns(PathWarning, match=r"gaps in the index.*time_unit='1h'"):
         read(frame(pd.to_timedelta(hours, unit="h")))
-
-
-def test_an_empty_column_is_named_in_the_refusal(read, frame):
-    X = frame(range(9)).assign(**{"Unnamed: 3": np.nan})
-    with pytest.raises(ValueError, match=r"no complete.*'Unnamed: 3' is empty"):
-        read(X)
 
 
 def test_one_transition_is_scored_and_one_row_predicted(read, rows, model):

@@ -172,12 +172,13 @@ def test_a_refit_forgets_the_calendar(read, frame, rows, model):
 
 def test_a_score_at_another_spacing_is_refused(read, frame, model):
     read(frame(dates("h")), model)
-    with pytest.raises(ValueError, match=r"no complete.*usual spacing \(0 days 01:00"):
+    with pytest.raises(ValueError, match=r"no complete.*usual spacing \(1h"):
         read(frame(dates("D")), model, reset=False)
 
 
-def test_an_increasing_numeric_index_is_ignored(read, frame, model):
-    assert read(frame([1, 2, 50, 51.5]), model).n_transitions == 3
+def test_a_gap_in_a_numeric_index_breaks_the_path(read, frame, pairs, model):
+    X = frame([1, 2, 3, 4, 5, 50, 51, 52])
+    assert pairs(read(X, model)) == [(k, k + 1) for k in range(7) if k != 4]
     assert not hasattr(model, "step_")
 
 
@@ -187,7 +188,6 @@ def test_an_increasing_numeric_index_is_ignored(read, frame, model):
         (list("wxyz"), "'w' of row 0 is not an ISO date"),
         (["1001", "1002", "1003", "1004"], "not an ISO date"),
         (["01/02/2024", "02/02/2024", "03/02/2024", "04/02/2024"], "format="),
-        (["2024-01-01", "2024-01-02", "2024-01-03", "Total"], "'Total' of row 3"),
         (pd.MultiIndex.from_product([[0, 1], [0, 1]]), "MultiIndex.*list of paths"),
         ([3, 2, 1, 0], r"3 is followed by 2.*sort_index"),
         ([0, 0, 1, 1], "list of paths"),

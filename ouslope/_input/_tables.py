@@ -1,0 +1,115 @@
+"""Take a table apart into its series, their labels, and what tells the time."""
+
+import re
+from datetime import date, timedelta
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ouslope._input._stamps import Stamps
+
+_ISO_DATE = re.compile(r"\s*\d{4}([-/]\d\d?\b|\.\d\d?\.\d)")
+
+
+class Table(NamedTuple):
+    values: Any
+    labels: list[Any] | None = None
+    index: Any = None  # a pandas index, or Stamps
+    header: Any = None  # a frame with those labels
+
+
+def take_apart(X: Any) -> Table:
+    """Return the parts of ``X``. A single column of dates replaces its index."""
+    if type(X) is np.ndarray:
+        return Table(X)
+    if hasattr(X, "dims") and hasattr(X, "indexes"):
+        return _from_xarray(X)
+    if hasattr(X, "__dask_graph__"):
+        X = X.compute()
+    if nw.dependencies.is_pandas_dataframe(X):
+        return _from_pandas(X)
+    if nw.dependencies.is_into_dataframe(X):
+        return _from_frame(nw.from_native(X, eager_only=True))
+    return Table(X)
+
+
+def _from_pandas(frame: Any) -> Table:
+    labels = frame.columns.tolist()
+    # For the short paths of a long list, looking at the dtypes costs the most.
+    if frame.size <= 1000 and (array := frame.to_numpy()).dtype.kind == "f":
+        return Table(array, labels, frame.index, frame)
+    dated = [
+        j
+        for j, dtype in enumerate(frame.dtypes.to_numpy())
+        if dtype.kind not in "biufc" and _tells_time(frame.iloc[:, j].dropna().array)
+    ]
+    if len(dated) != 1:
+        return Table(frame, labels, frame.index, frame)
+    import pandas as pd
+
+    index = pd.Index(frame.iloc[:, dated[0]])
+    del labels[dated[0]]
+    frame = frame.iloc[:, np.arange(frame.shape[1]) != dated[0]]
+    return Table(frame, labels, index, frame)
+
+
+def _tells_time(column: Any) -> bool:
+    """Judge a column without nulls by its middle, as a stray row may be at an end."""
+    if len(column) == 0:
+        return False
+    value = column[len(column) // 2]
+    if isinstance(value, str):
+        return bool(_ISO_DATE.match(value))
+    return isinstance(value, date | timedelta) or hasattr(value, "to_timestamp")
+
+
+def _from_frame(frame: Any) -> Table:
+    dated = [
+        name
+        for name, dtype in frame.schema.items()
+        if dtype in (nw.Date, nw.Datetime, nw.Duration)
+        or (
+            dtype == nw.String
+            and find_spec("pandas")
+            and _tells_time(frame[name].drop_nulls().to_list())
+        )
+    ]
+    index = None
+    if len(dated) == 1:
+        index, frame = _to_index(frame[dated[0]]), frame.drop(dated)
+    return Table(frame.to_native(), frame.columns, index, frame.to_native())
+
+
+def _to_index(column: Any) -> Any:
+    if column.dtype == nw.String:
+        import pandas as pd
+
+        return pd.Index(column.to_list(), name=column.name)
+    if column.dtype == nw.Duration:
+        return Stamps("durations", column.to_numpy())
+    if getattr(column.dtype, "time_zone", None) is None:
+        return Stamps("dates", column.to_numpy())
+    utc, local = (
+        dates.dt.replace_time_zone(None).to_numpy()
+        for dates in (column.dt.convert_time_zone("UTC"), column)
+    )
+    return Stamps("dates with a time zone", utc, local)
+
+
+def _from_xarray(X: Any) -> Table:
+    if hasattr(X, "data_vars"):
+        X = X.to_dataarray().transpose(..., "variable")
+    if X.ndim < 2:
+        return Table(X.to_numpy())
+    dated = [dim for dim in X.dims if X[dim].dtype.kind in "mM"]
+    if len(dated) == 1:  # named axes may come in any order
+        *others, last = (dim for dim in X.dims if dim not in dated)
+        X = X.transpose(*others, *dated, last)
+    index, columns = (X.indexes.get(dim) for dim in X.dims[-2:])
+    if columns is None:
+        return Table(X.to_numpy(), None, index)
+    import pandas as pd
+
+    return Table(X.to_numpy(), columns.tolist(), index, pd.DataFrame(columns=columns))
