@@ -31,7 +31,8 @@ def read_input(
     _match_columns(estimator, stack, reset=reset)
     if reset:
         is_stream = not options.get("need_transitions", True)
-        _refuse_transposed(*stack.rows.shape, is_stream or "rows_as_given" in options)
+        is_lenient = is_stream or options.get("rows_as_given", False)
+        _refuse_transposed(len(stack.rows), stack.rows.shape[1], is_lenient)
         refuse_clocks(stack)
         may_be_hole = is_stream and len(stack.rows) < _MIN_EMPTY_ROWS
         _leave_out(estimator, [] if may_be_hole else stack.find_empty())
@@ -87,7 +88,8 @@ def _match_columns(estimator: Any, stack: Stack, *, reset: bool) -> None:
         return
     # Columns that were given no labels are numbered, which says nothing against others.
     is_plain = list(range(len(known))) in (labels, known)
-    if not is_plain or (set(labels) == set(known) and getattr(estimator, "_labels", 0)):
+    is_shuffled = set(labels) == set(known) and getattr(estimator, "_labels", None)
+    if is_shuffled or not is_plain:
         column = next(j for j, label in enumerate(labels) if label != known[j])
         raise ValueError(
             f"Column {column} of X is {labels[column]!r}, but in fit it was "

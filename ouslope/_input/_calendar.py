@@ -176,4 +176,4 @@ def _months(gaps: FloatArray, seconds: float) -> int:
     if math.isnan(months) or (len(gaps) >= 8 and not (gaps % seconds).any()):
         return 0
     near = gaps[np.abs(gaps - seconds) < SLACK * seconds]
-    return int(months) * (round(near.mean() / MONTH) == months)
+    return int(months) if round(near.mean() / MONTH) == months else 0

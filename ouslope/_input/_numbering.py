@@ -90,7 +90,7 @@ def refuse_clocks(stack: Stack) -> None:
         return
     rises = path[1:_MIN_CLOCK_ROWS] > path[: _MIN_CLOCK_ROWS - 1]
     for column in np.flatnonzero((rises == rises[0]).all(axis=0)).tolist():
-        if _is_clock(path[:, column]):
+        if _is_clock(path[:, column], may_be_trend=stack.labels is None):
             name = stack.name_columns()[column]
             remedy = f"numpy.delete(X, {column}, axis=-1)"
             if stack.labels is not None:
@@ -102,7 +102,8 @@ def refuse_clocks(stack: Stack) -> None:
             )
 
 
-def _is_clock(column: NDArray[Any]) -> bool:
+def _is_clock(column: NDArray[Any], *, may_be_trend: bool) -> bool:
+    """A trend rises at every row alike, and so agrees with their order and steps."""
     values = column[np.isfinite(column)].astype(np.float64)
     if len(values) < _MIN_CLOCK_ROWS:
         return False
@@ -110,9 +111,9 @@ def _is_clock(column: NDArray[Any]) -> bool:
     if not (gaps > 0).all():
         return False
     line = np.linspace(values[0], values[-1], len(values))
+    if spelt_dates(values) is not None:
+        return True
+    if np.abs(values - line).max() < _ROUNDING * gaps.mean():
+        return not (may_be_trend and values[0] < values[-1])
     steps = gaps / gaps.min()
-    return bool(
-        np.abs(values - line).max() < _ROUNDING * gaps.mean()
-        or (np.allclose(steps, np.rint(steps)) and round(np.median(steps)) == 1)
-        or spelt_dates(values) is not None
-    )
+    return np.allclose(steps, np.rint(steps)) and round(np.median(steps)) == 1

@@ -129,7 +129,10 @@ def _in_order(matrix: Any, name: str, names: list[Any]) -> Any:
     if not is_into_dataframe(matrix):
         return matrix
     values, plain = matrix.to_numpy(), list(range(len(names)))
-    columns, rows = list(matrix.columns), list(getattr(matrix, "index", plain))
+    columns = list(matrix.columns)
+    rows = list(getattr(matrix, "index", range(len(values))))
+    if len(rows) != len(columns):
+        return values  # refused for its shape
     if values.dtype == object:  # nullable columns
         values = np.array(values.tolist())
     # An axis that was given no labels runs as the other does.
@@ -147,7 +150,7 @@ def _in_order(matrix: Any, name: str, names: list[Any]) -> Any:
     for labels in rows, columns:
         place = {label: k for k, label in enumerate(labels)}
         lacking = [label for label in names if label not in place]
-        if lacking or not len(place) == len(labels) == values.shape[len(places)]:
+        if lacking or len(place) < len(labels):
             raise ValueError(
                 f"{name} is read by its labels, so each series must label one row and "
                 f"one column{f'; {lacking[0]!r} does not' if lacking else ''}. Label "
