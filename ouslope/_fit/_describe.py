@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ouslope._fit import _noise
+from ouslope._fit._filtering import restate
 from ouslope._fit._linearize import tame
 from ouslope._fit._regression import Regression
 from ouslope._linalg import is_definite, repair
@@ -18,12 +19,14 @@ from ouslope._typing import FloatArray
 def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Process:
     """Return the process with this ``drift`` that fits the rows best."""
     settings, units, step = regression.settings, regression.units, regression.step
-    raw, jumps = regression, summary.jumps
-    if jumps.n_entries:
-        raw = Regression.of(summary.raw.by_bin(), settings)
+    raw, smooth, jumps = regression, regression, summary.jumps
+    if not summary.is_raw:
+        raw = restate(regression, summary.sums.whole)
+    if summary.is_weighted:
+        smooth = restate(regression, summary.sums.smooth)
     # An unstable drift could overflow over the longest steps.
     at = drift if is_stable(drift, regression.main.gram) else tame(regression, drift)
-    residual = total = _noise.residual_covariance(regression, drift, at)
+    residual = total = _noise.residual_covariance(smooth, drift, at)
 
     is_valid = True
     if settings.known_noise is not None:

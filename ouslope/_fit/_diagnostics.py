@@ -31,6 +31,13 @@ def diagnose(
             "are faulty readings or stand for missing ones, replace them by NaN."
         )
 
+    if not summary.jumps.is_settled:
+        troubles["jumps"] = (
+            "The jump filter did not settle: a few moves dwarf all the others, so the "
+            "intervals and the edges are unreliable. If those are faulty readings, "
+            "replace them by NaN; if the series grow by factors, pass their logarithms."
+        )
+
     # A rotation has no autocorrelation either, but then its own rate is small.
     is_lost = 1 - loss < max(np.exp(-MAX_DECAY), _CHANCE / np.sqrt(regression.count))
     is_lost &= np.maximum(drift.diagonal() * step, loss - 1) > _FAST

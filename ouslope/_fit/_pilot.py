@@ -17,15 +17,21 @@ from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 
 _PILOT_TOL = 3e-3  # far below its own shrinkage, and it only weighs and screens
+_REFIT_TOL = 1e-6  # after huge jumps the noise is a tiny part of the loss
 # Transitions per series, from which noise in the correlations costs about 2% or less.
 _LONG_PANEL = 50
 
 
-def fit_pilot(regression: Regression) -> FloatArray:
-    """Return the Lasso at its theoretical level, each series weighted on its own."""
-    start, lasso = regression.separate, regression.lasso
+def fit_pilot(regression: Regression, last: FloatArray | None = None) -> FloatArray:
+    """Return the Lasso at its theoretical level, each series weighted on its own.
+
+    The noise is what the ``last`` pilot leaves, given in the units of the data.
+    """
+    start, lasso, tol = regression.separate, regression.lasso, _PILOT_TOL
     if not lasso.penalised.any():
         return start
+    if last is not None:
+        start, tol = regression.units.standard_drift(last), _REFIT_TOL
     noise = _noise.midpoint_noise(regression, start, tame(regression, start))
 
     def solve(problem: Problem, start: Solution, tol: float, n: int) -> Solution:
@@ -33,7 +39,7 @@ def fit_pilot(regression: Regression) -> FloatArray:
         return Solver(problem, lasso).solve(alpha, start, tol, n)
 
     precision = 1 / noise.diagonal()
-    fit = find_fixed_point(regression, precision, solve, Solution(start), _PILOT_TOL)
+    fit = find_fixed_point(regression, precision, solve, Solution(start), tol)
     return fit.drift
 
 

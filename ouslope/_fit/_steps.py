@@ -3,8 +3,8 @@
 from functools import partial
 
 from ouslope._fit._describe import describe
+from ouslope._fit._filtering import settle_filter
 from ouslope._fit._method import Choice, Method
-from ouslope._fit._pilot import fit_pilot, forecast_of
 from ouslope._fit._regression import Regression, TooLittleData
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
@@ -30,18 +30,12 @@ def fit_drift(
     )
     try:
         # 2. Put the sums in standard units.
-        regression, pilot = Regression.of(summary.raw.by_bin(), settings), None
+        regression, pilot = Regression.of(summary.filtered.by_bin(), settings), None
 
         # 3. Take the jumps out of the sums, judging them by a pilot fit.
         if threshold is not None:
-            rough = fit_pilot(regression)
-            pilot = regression.units.natural_drift(rough)
-            forecast = forecast_of(regression, rough, summary.raw.by_bin())
-            summary = filter_jumps(
-                source, folds.groups, past, summary, piece, forecast, threshold
-            )
-            if summary.jumps.n_entries:
-                regression = Regression.of(summary.filtered.by_bin(), settings)
+            read = partial(filter_jumps, source, folds.groups, past, piece, threshold)
+            summary, regression, pilot = settle_filter(read, summary, regression)
 
         # 4. Weigh the residuals by the noise, choose alpha, and solve.
         choice = method.solve(regression, pilot, summary, folds)

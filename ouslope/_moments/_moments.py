@@ -1,7 +1,7 @@
 """The moments of a set of transitions, which merge exactly."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -11,6 +11,8 @@ from ouslope._core._transitions import accumulate
 from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._units import Units
+
+_LONG_STRETCH = 16  # rows between breaks, from which their ends cost less than they do
 
 
 class Bin(NamedTuple):
@@ -34,7 +36,7 @@ class Bin(NamedTuple):
 class Moments:
     """Means and centred sums of the states ``x`` and the velocities ``v = Δx / Δ``.
 
-    Each transition is weighted by its length Δ.
+    Each transition is weighted by its length Δ, times any weight of its own.
     """
 
     count: int
@@ -46,6 +48,11 @@ class Moments:
     gram: FloatArray  # Σ Δ x x'
     cross: FloatArray  # Σ Δ v x'
     square: FloatArray  # Σ Δ v v'
+    weight: float = 1.0  # the mean of the transitions' own weights, by length
+
+    @property
+    def mass(self) -> float:
+        return self.weight * self.duration
 
     @classmethod
     @np.errstate(over="ignore", invalid="ignore")  # the regression names the cause
@@ -66,7 +73,7 @@ class Moments:
         origin = rows[index[0]].astype(np.float64)
         unbroken = index[-1] - index[0] < count
         breaks = index[:0] if unbroken else np.flatnonzero(np.diff(index) > 1)
-        telescopes = even and 16 * len(breaks) < count
+        telescopes = even and _LONG_STRETCH * len(breaks) < count
         sums, (gram, cross, square) = accumulate(
             rows, steps, index, origin, not telescopes
         )
@@ -85,6 +92,40 @@ class Moments:
             count, duration, step, log_steps, state, velocity, gram, cross, square
         )
 
+    @classmethod
+    def weigh(
+        cls,
+        roots: FloatArray,
+        states: FloatArray,
+        origin: FloatArray,
+        increments: FloatArray,
+        weights: FloatArray,
+    ) -> Self:
+        """Sum weighted transitions, as ``gather`` returns them about ``origin``."""
+        lengths, factors = roots**2, np.sqrt(weights)[:, None]
+        duration, mass = float(lengths.sum()), float(weights @ lengths)
+        x, v, ones = factors * states, factors * increments, factors[:, 0] * roots
+        state, velocity = ones @ x / mass, ones @ v / mass
+        return cls(
+            len(roots),
+            duration,
+            float(lengths @ lengths) / duration,
+            np.log(lengths).sum(),
+            origin + state,
+            velocity,
+            x.T @ x - np.outer(mass * state, state),
+            v.T @ x - np.outer(mass * velocity, state),
+            v.T @ v - np.outer(mass * velocity, velocity),
+            mass / duration,
+        )
+
+    def normalize(self) -> Self:
+        """Scale the weights to a mean of one."""
+        gram, cross, square = (
+            np.array([self.gram, self.cross, self.square]) / self.weight
+        )
+        return replace(self, gram=gram, cross=cross, square=square, weight=1.0)
+
     def standardize(
         self, units: Units, centre: tuple[FloatArray, FloatArray] | None
     ) -> Bin:
@@ -93,27 +134,28 @@ class Moments:
         if centre is not None:
             x, v = self.state - centre[0], self.velocity - centre[1]
             for k, (left, right) in enumerate([(x, x), (v, x), (v, v)]):
-                sums[k] = sums[k] + np.outer(self.duration * left, right)
+                sums[k] = sums[k] + np.outer(self.mass * left, right)
         factors = np.outer(1 / units.scale / self.duration, 1 / units.scale)
         gram, cross, square = (units.select(total) * factors for total in sums)
         return Bin(self.count, self.duration, self.step, gram, -cross, square)
 
     @np.errstate(over="ignore", invalid="ignore")
     def __add__(self, other: Self) -> Self:
-        duration = self.duration + other.duration
-        share = other.duration / duration
+        duration, mass = self.duration + other.duration, self.mass + other.mass
+        share = other.mass / mass
         x, v = other.state - self.state, other.velocity - self.velocity
-        weight = self.duration * share
+        weight = self.mass * share
         return type(self)(
             self.count + other.count,
             duration,
-            self.step + share * (other.step - self.step),
+            self.step + other.duration / duration * (other.step - self.step),
             self.log_steps + other.log_steps,
             self.state + share * x,
             self.velocity + share * v,
             self.gram + other.gram + np.outer(weight * x, x),
             self.cross + other.cross + np.outer(weight * v, x),
             self.square + other.square + np.outer(weight * v, v),
+            mass / duration,
         )
 
 

@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 
 from ouslope._moments._chunks import N_RECENT, Bins, Chunk, Groups
-from ouslope._moments._jumps import Forecast, FoundJumps, JumpFilter, Volatility
+from ouslope._moments._jumps import FoundJumps, JumpFilter, Sums
 from ouslope._moments._moments import Moments, Table
 from ouslope._moments._reservoir import EMPTY, SAMPLE_SIZE, Reservoir, draw
+from ouslope._moments._residuals import Forecast, Residuals, Volatility
 from ouslope._moments._source import Source
+from ouslope._moments._weights import WeighingFilter
 from ouslope._state import stored
 
 _SPARE = 1.25  # lots drawn for each one needed, since the number below a share varies
@@ -22,7 +24,7 @@ class Summary:
     """All that the estimators keep of the rows. Its size does not grow with them."""
 
     raw: Table[Moments] = field(default_factory=Table)
-    filtered: Table[Moments] = field(default_factory=Table)
+    sums: Sums = field(default_factory=Sums)
     jumps: FoundJumps = field(default_factory=FoundJumps)
     volatility: Volatility | None = None
     # The first step anchors the bins, so that they depend neither on the unit of time
@@ -30,6 +32,17 @@ class Summary:
     bins: Bins | None = None
     n_pairs: int = 0
     recent: Chunk | None = None  # the last rows, or all those of a young stream
+    is_weighted: bool = False  # whether any of the rows were not calm
+
+    @property
+    def filtered(self) -> Table[Moments]:
+        """The moments to fit the drift to."""
+        return self.sums.filtered
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether the filter has changed nothing."""
+        return not (self.is_weighted or self.jumps.n_entries)
 
     @property
     def n_transitions(self) -> int:
@@ -91,8 +104,13 @@ def sum_rows(
     if past.recent and len(recent.rows) < n_recent:
         recent = past.recent.then(recent).last(n_recent)
     raw = past.raw + piece.raw
-    filtered = past.filtered + piece.raw if past.jumps.n_entries else raw
-    summary = Summary(raw, filtered, past.jumps, past.volatility, bins, n_pairs, recent)
+    if past.is_weighted:
+        sums = past.sums + Sums.unweighted(piece.raw, piece.raw)
+    else:
+        sums = Sums.unweighted(raw if past.is_raw else past.filtered + piece.raw, raw)
+    summary = replace(
+        past, raw=raw, sums=sums, bins=bins, n_pairs=n_pairs, recent=recent
+    )
     return summary, piece
 
 
@@ -100,12 +118,15 @@ def filter_jumps(
     source: Source,
     groups: Groups,
     past: Summary,
-    summary: Summary,
     piece: Reading,
-    forecast: Forecast,
     threshold: float,
+    summary: Summary,
+    forecast: Forecast,
 ) -> Summary:
-    """Read the rows of ``piece`` again, and take their jumps out of ``summary``."""
+    """Read the rows of ``piece`` again, and take their jumps out of ``summary``.
+
+    That may be the result of an earlier call, with a worse ``forecast``.
+    """
     assert summary.bins is not None
     probe = piece.probe
     if past.n_pairs and len(probe) < N_RECENT and summary.recent:  # too few to go by
@@ -113,19 +134,30 @@ def filter_jumps(
     if not len(piece.probe) or not len(probe):
         return summary
     share = sum(m.count for m in piece.raw.by_bin().values()) / summary.n_transitions
-    sieve = JumpFilter(forecast, probe, summary.bins, threshold, past.volatility, share)
-    found = source.reduce(sieve.reader(groups), "jumps")
-    filtered = Table(piece.raw)
-    for cell, correction in found.corrections.items():
-        filtered[cell] = correction.apply(filtered[cell], forecast.centre)
-    sample = found.jumps.sample
-    sample = replace(sample, positions=sample.positions + past.n_pairs)
-    jumps = past.jumps + replace(found.jumps, sample=sample)
-    filtered = past.filtered + filtered if jumps.n_entries else summary.raw
-    faults = jumps.find_faults(summary.raw, filtered, probe)
+
+    def blend(own: Volatility) -> Volatility:
+        return past.volatility.blend(own, share) if past.volatility else own
+
+    residuals = Residuals(forecast, probe, summary.bins)
+    volatility = blend(residuals.volatility(threshold))
+    rule = residuals, volatility.scale, threshold, groups
+    is_weighted = summary.is_weighted or not residuals.are_calm(
+        summary.raw.by_bin(), past.volatility
+    )
+    if is_weighted:
+        sums, jumps, own = WeighingFilter(*rule, past.recent).run(source)
+        sums, volatility = past.sums + sums, blend(own)
+    else:
+        filtered, jumps = JumpFilter(*rule).run(source, piece.raw)
+        sums = Sums.unweighted(past.filtered + filtered, summary.raw)
+
+    sample = replace(jumps.sample, positions=jumps.sample.positions + past.n_pairs)
+    jumps = past.jumps + replace(jumps, sample=sample)
+    faults = jumps.find_faults(summary.raw, sums.smooth, probe)
     return replace(
         summary,
-        filtered=filtered,
+        sums=sums,
         jumps=replace(jumps, faults=faults),
-        volatility=sieve.volatility,
+        volatility=volatility,
+        is_weighted=is_weighted,
     )

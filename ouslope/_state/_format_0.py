@@ -5,7 +5,7 @@ that has that name today, or else of a stand-in.
 """
 
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -20,9 +20,10 @@ from ouslope._fit._pilot import forecast_of
 from ouslope._gaussian import Gaussian
 from ouslope._input import Clock
 from ouslope._moments import Chunk, Summary
-from ouslope._moments._jumps import FoundJumps, Volatility, white_squares
+from ouslope._moments._jumps import FoundJumps, Sums
 from ouslope._moments._moments import Keyed
 from ouslope._moments._reservoir import Reservoir
+from ouslope._moments._residuals import Volatility, white_squares
 from ouslope._moments._spikes import Spikes
 from ouslope._state import (
     MIGRATIONS,
@@ -145,10 +146,12 @@ def _fit(old: Any, model: Any, state: dict[str, Any]) -> Fit:
     )
     sample = _rebuild(Reservoir, old.jumps.sample)
     jumps = _rebuild(FoundJumps, old.jumps, sample=sample, spikes=spikes)
+    filtered = vars(old)["filtered"]  # today's class has a property of that name
+    sums = Sums.unweighted(filtered, old.raw)
+    summary = _rebuild(Summary, old, sums=sums, jumps=jumps, recent=_last_row(state))
     if model is None:  # a stream that is too short; its next piece brings the settings
         none = np.ones((0, 0), dtype=bool)
         settings = Settings("exact", None, False, None, True, none, [])
-        summary = _rebuild(Summary, old, jumps=jumps, recent=_last_row(state))
         return Fit(settings, summary, None, None)
 
     options = model.likelihood.options
@@ -158,13 +161,11 @@ def _fit(old: Any, model: Any, state: dict[str, Any]) -> Fit:
         discretization=type(options.scheme).__name__.lower(),
         names=list(options.names),
     )
-    regression = Regression.of(old.filtered.by_bin(), settings)
-    pilot, volatility = vars(model.likelihood).get("pilot"), None
+    regression = Regression.of(filtered.by_bin(), settings)
+    pilot = vars(model.likelihood).get("pilot")
     if settings.jump_threshold is not None and len(old.probe.positions):
         volatility = _volatility(old, regression, model.drift, settings.jump_threshold)
-    summary = _rebuild(
-        Summary, old, jumps=jumps, volatility=volatility, recent=_last_row(state)
-    )
+        summary = replace(summary, volatility=volatility)
     process = Lazy(partial(describe, summary, regression, model.drift))
     pilot = None if pilot is None else regression.units.natural_drift(pilot)
     return Fit(settings, summary, pilot, process)

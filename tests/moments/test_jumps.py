@@ -26,14 +26,14 @@ def read(X, times=None):
     source, past = Source(read_paths(X, Clock(0.5), times=times)), Summary()
     summary, piece = sum_rows(source, WHOLE, past, probe=True, is_stream=False)
     forecast = no_pull(summary.raw.by_bin())
-    return filter_jumps(source, WHOLE, past, summary, piece, forecast, 4.0)
+    return filter_jumps(source, WHOLE, past, piece, 4.0, summary, forecast)
 
 
 @pytest.fixture
 def moves():
     """Bounded moves, and the jumps to add to them."""
     rng = np.random.default_rng(0)
-    return rng.uniform(-1, 1, (5000, D)), 30.0 * (rng.random((5000, D)) < 0.02)
+    return rng.uniform(-1, 1, (5000, D)), 12.0 * (rng.random((5000, D)) < 0.02)
 
 
 def path(moves):

@@ -39,7 +39,7 @@ def test_moments_are_the_weighted_sums(reading):
     means = [np.average(values, axis=0, weights=w) for values in (w, x, v)]
     x, v = x - means[1], v - means[2]
     sums = [x.T * w @ x, v.T * w @ x, v.T * w @ v]
-    expected = [len(w), w.sum(), means[0], np.log(w).sum(), *means[1:], *sums]
+    expected = [len(w), w.sum(), means[0], np.log(w).sum(), *means[1:], *sums, 1]
     assert_same(Moments.measure(*reading), expected)
 
 
