@@ -29,13 +29,13 @@ class Case:
     jumps: object = None
     correlation: float = 0.0
     volatility: object = 1.0  # after the reference
-    shift: float = 0.0  # of the means, after the reference
+    shift: float = 0.0  # of the mean of one series, after the reference
     edge: float = 0.0  # the size of a new one
     n_before: int = 0  # rows between the reference and the change
     observe: object = None
 
     def draw(self, seed):
-        """Return the path and the new edge, as (source, target)."""
+        """Return the path and the change, as ``edge_`` should name it."""
         rng, d = np.random.default_rng(seed), self.n_features
         drift = make_sparse_drift(d, random_state=rng)
         noise = self.correlation + (1 - self.correlation) * np.eye(d)
@@ -51,9 +51,13 @@ class Case:
                 rng.choice(np.argwhere(drift == 0)),
             )
             changed[target, source] = self.edge * rng.choice([-1, 1])
+        mean = np.zeros(d)
+        if self.shift:
+            target = rng.integers(d)
+            mean[target] = self.shift
         noise = noise * np.outer(self.volatility, self.volatility)
         rest = simulator(
-            changed, noise_covariance=noise, mean=self.shift, initial=first[-1]
+            changed, noise_covariance=noise, mean=mean, initial=first[-1]
         ).sample(11 * self.n_reference - n_first + 1)
         X = np.vstack([first, rest[1:]])
         return self.observe(X, rng) if self.observe else X, (source, target)
@@ -109,7 +113,9 @@ def false_alarms():
         "Readings with noise of 0.3": Case(observe=lambda X, rng: rng.normal(X, 0.3)),
         "Step 0.0025": Case(dt=0.0025),
         "Reference of 100 rows": Case(n_reference=100),
-        "Means move by 1": Case(shift=1.0),
+        "Noise correlation 0.99": Case(correlation=0.99),
+        "The same, at step 0.0025": Case(correlation=0.99, dt=0.0025),
+        "Counts of mean 0.05": Case(observe=lambda X, rng: rng.poisson(0.05, X.shape)),
     }
     header = ["Case", "DriftMonitor", "z-test", "z-test, corrected"]
     rows = [
@@ -127,6 +133,9 @@ def delays():
         "Edge of 1, Laplace jumps": Case(edge=1, jumps=LAPLACE),
         "Edge of 2": Case(edge=2),
         "Edge of 0.5": Case(edge=0.5),
+        "Edge of 1, noise correlation 0.99": Case(edge=1, correlation=0.99),
+        "A mean moves by 1": Case(shift=1),
+        "A mean moves by 5": Case(shift=5),
     }
     rows = []
     for name, case in cases.items():
@@ -139,7 +148,7 @@ def delays():
             rows[-1] += [f"{named[found].mean():.2f}"]
     columns = ["Found", "Delay", "Named"]
     header = ["Case", *columns, *(f"z: {column.lower()}" for column in columns)]
-    print_table(f"A new edge, in {N_RUNS} runs", header, rows)
+    print_table(f"A change, in {N_RUNS} runs", header, rows)
 
 
 def feed(reference, pieces):

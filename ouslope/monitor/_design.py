@@ -13,6 +13,7 @@ _SPIKE = 6.0
 _FARTHEST = 1e4
 # A series with less than this share of its variance to itself repeats the others.
 _OWN_VARIANCE = 1e-8
+_Z_90 = 1.645  # the 90% quantile of the size of a standard normal variable
 
 
 def watched_units(states: FloatArray) -> Units:
@@ -25,7 +26,7 @@ def watched_units(states: FloatArray) -> Units:
         )
     distances = (abs(states[:, j] - centre[j]) for j in np.flatnonzero(varying))
     # Their standard deviation if Gaussian, and positive even if mostly at rest.
-    spread = np.array([np.quantile(x[x > 0], 0.9) / 1.645 for x in distances])
+    spread = np.array([np.quantile(x[x > 0], 0.9) / _Z_90 for x in distances])
     regressors, _ = regression(Units(centre, varying, spread), states, states)
     if regressors[:, 0].sum() < len(spread) + 2:
         raise ValueError(
@@ -53,11 +54,17 @@ def regression(
     moves = (ends - starts).compress(units.varying, axis=1) / units.scale
     regressors = np.ones((len(starts), 1 + len(units.scale)))
     regressors[:, 1:] = units.apply(starts)
-    distances = abs(regressors)
-    if distances.max() > _SPIKE:
-        # A series that stays far away has wandered there.
-        usual = np.maximum(np.median(distances, axis=0), 1)
-        spikes = (distances > _SPIKE * usual).any(axis=1)
-        regressors[spikes] = moves[spikes] = 0
-        regressors = regressors.clip(-_FARTHEST, _FARTHEST)
-    return regressors, moves
+    return without_spikes(regressors, moves, regressors)
+
+
+def without_spikes(
+    regressors: FloatArray, moves: FloatArray, states: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Put zeros in the rows at which one of the standardised ``states`` has a spike."""
+    distances = abs(states)
+    if distances.max(initial=0) <= _SPIKE:
+        return regressors, moves
+    # A series that stays far away has wandered there.
+    usual = np.maximum(np.median(distances, axis=0), 1)
+    kept = (distances <= _SPIKE * usual).all(axis=1, keepdims=True)
+    return kept * regressors.clip(-_FARTHEST, _FARTHEST), np.where(kept, moves, 0)

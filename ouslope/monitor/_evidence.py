@@ -23,6 +23,9 @@ class Evidence:
 
     Without a change, each ``exp(λ S - λ² V / 2)`` is a fair bet at best. The total then
     ever reaches ``1 / alpha`` with probability at most ``alpha`` (Ville's inequality).
+
+    Source 0 is the constant. Lopsided jumps move it whenever the scale moves, so its
+    bets are on paper only: they raise no alarm, but help to explain one.
     """
 
     bets: FloatArray  # the λ, of shape (n_bets, 1, 1)
@@ -32,31 +35,30 @@ class Evidence:
     reserve: float = 1.0  # not yet staked
 
     @classmethod
-    def start(cls, n_series: int, n_reference: int) -> Self:
+    def start(cls, n_views: int, n_reference: int) -> Self:
         """Halve the bets down to the least change that the reference can reveal."""
         n_sizes = max(round(math.log2(_BOLDEST * math.sqrt(n_reference))), 1)
         sizes = _BOLDEST / 2.0 ** np.arange(n_sizes)
         bets = np.concatenate([sizes, -sizes])[:, None, None]
-        log_wealth = np.full((len(bets), n_series, n_series), -np.inf)
+        log_wealth = np.full((len(bets), n_views, 1 + n_views), -np.inf)
         return cls(bets, log_wealth, n_reference, n_reference)
 
     def bet(self, scores: Scores, n_transitions: int) -> Self:
         """Stake a little more of the reserve, then settle every bet on a block."""
         n_seen = self.n_seen + n_transitions
         reserve = (1 - _OPENING_STAKE) * self.n_reference / n_seen
-        stake = (self.reserve - reserve) / self.log_wealth.size
+        stake = (self.reserve - reserve) / self.log_wealth[..., 1:].size
         staked = np.logaddexp(self.log_wealth, math.log(stake))
         won = self.bets * (scores.sums - self.bets / 2 * scores.variances)
         return replace(self, log_wealth=staked + won, n_seen=n_seen, reserve=reserve)
 
     def log_total(self) -> float:
         """Return the log of all wealth, the reserve for later changes included."""
-        top = self.log_wealth.max()
-        log_staked = top + math.log(np.exp(self.log_wealth - top).sum())
+        log_wealth = self.log_wealth[..., 1:]
+        top = log_wealth.max()
+        log_staked = top + math.log(np.exp(log_wealth - top).sum())
         return float(np.logaddexp(log_staked, math.log(self.reserve)))
 
-    def richest(self) -> tuple[int, int]:
-        """Return the source and the target of the entry that has won most."""
-        by_entry = np.logaddexp.reduce(self.log_wealth)
-        target, source = divmod(int(by_entry.argmax()), len(by_entry))
-        return source, target
+    def by_entry(self) -> FloatArray:
+        """Return the log wealth of each ``[target, source]``."""
+        return np.asarray(np.logaddexp.reduce(self.log_wealth))

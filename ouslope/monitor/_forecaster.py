@@ -19,14 +19,19 @@ _CLIP = 2.0  # deviations; 99% efficient on normal errors
 _CLIPPED_VARIANCE = 0.9205  # of a standard normal variable
 _LEAST_SCALE = 1e-6  # in spreads of the state, for series without noise
 _MAX_ITER = 200
+_TOL = 1e-5  # relative, on the scales: far below their sampling error
+_STEP_TOL = 1e-8  # on a step's squared length, in standard errors
+_SCALE_GAIN = 0.25  # a block takes the running variance half way to its own
 # Chance seldom takes a block's variance beyond this factor of the running one.
 _SURPRISE = 1.6
 # The scales that weight the fit are estimates too, which its nominal error leaves out.
 _MISFIT_MARGIN = 1.5
+# The own part of a random walk, being fitted, shows about a quarter of full crowding.
+_OWN_PART_HASTE = 4.0
 
 
 class Scores(NamedTuple):
-    """How a block's errors line up with the states, ``[target, source]``."""
+    """How a block's errors line up with the sources, ``[target, source]``."""
 
     sums: FloatArray
     variances: FloatArray
@@ -35,7 +40,10 @@ class Scores(NamedTuple):
 @stored("huber")
 @dataclass(frozen=True)
 class HuberRegression:
-    """The regression of each series' move on the states, a row for each series."""
+    """The regression of each view's move on the states, a row for each view.
+
+    ``weights`` turn the regressors into the sources, as in ``Views``.
+    """
 
     coef: FloatArray
     information: FloatArray  # the inverse covariance of each row of coef
@@ -46,7 +54,9 @@ class HuberRegression:
     echo: FloatArray  # what memory in the errors multiplies the scores' variance by
 
     @classmethod
-    def from_reference(cls, regressors: FloatArray, moves: FloatArray) -> Self:
+    def from_reference(
+        cls, regressors: FloatArray, moves: FloatArray, weights: FloatArray
+    ) -> Self:
         """Fit coefficients and scales together, by Huber's second proposal."""
         gram = regressors.T @ regressors
         inverse = np.linalg.inv(gram)
@@ -62,16 +72,19 @@ class HuberRegression:
             coef += step * scale[:, None]
             previous = scale
             scale = _rescaled(scale, _variance_ratio(errors, moved) / overfit)
-            if (step * pull).sum() < 1e-8 and np.allclose(scale, previous, 1e-5, 0):
+            is_small = (step * pull).sum() < _STEP_TOL
+            if is_small and np.allclose(scale, previous, _TOL, 0):
                 break
         variance = _CLIPPED_VARIANCE * np.maximum(moved.sum(axis=0), 1) / n_rows
         slope = 1 - np.count_nonzero(abs(errors) == _CLIP, axis=0) / n_rows
         weight = (slope / scale) ** 2 / variance
         information = weight[:, None, None] * gram
-        echo = _echo(regressors[:, 1:], errors)
+        echo = _echo(regressors @ weights[:, 1:], errors)
         return cls(coef, information, scale, variance, slope, n_rows, echo)
 
-    def learn(self, regressors: FloatArray, moves: FloatArray) -> tuple[Self, Scores]:
+    def learn(
+        self, regressors: FloatArray, moves: FloatArray, weights: FloatArray
+    ) -> tuple[Self, Scores]:
         """Return the forecaster after a block, and the scores of the one before it."""
         errors, scale, ratio = self._standardize(
             moves - regressors @ self.coef.T, moves
@@ -82,10 +95,14 @@ class HuberRegression:
         weighted = (gain**2)[:, None, None] * gram
 
         # Beside the noise, a sum carries the error of the coefficients.
-        misfit = (np.linalg.solve(self.information, gram) * weighted).sum(axis=1)
-        variances = (errors**2).T @ regressors**2 + _MISFIT_MARGIN * misfit
-
-        variances *= self._overdispersion()[:, None]
+        cross = gram @ weights
+        misfit = np.einsum(
+            "ijk,jk->ik", np.linalg.solve(self.information, cross), cross
+        )
+        variances = _noise(errors, regressors @ weights)
+        variances += _MISFIT_MARGIN * gain[:, None] ** 2 * misfit
+        variances *= self._overdispersion(weights)[:, None]
+        variances[:, 1:] *= self.echo
 
         information = self.information + weighted
         step = np.linalg.solve(information, (gain[:, None] * sums)[..., None])[..., 0]
@@ -93,23 +110,33 @@ class HuberRegression:
             self,
             coef=self.coef + step,
             information=information,
-            scale=_rescaled(scale, ratio**0.25),
+            scale=_rescaled(scale, ratio**_SCALE_GAIN),
             n_seen=self.n_seen + len(moves),
         )
-        # Lopsided jumps move the constant whenever the scale moves: it gets no score.
-        return after, Scores(sums[:, 1:], variances[:, 1:] * self.echo)
+        return after, Scores(sums @ weights, variances)
 
-    def _overdispersion(self) -> FloatArray:
+    def displacements(self, state: FloatArray) -> FloatArray:
+        """Return how far each series lies from where the others and the past put it."""
+        n_series = len(state)
+        past = self.information[:n_series]
+        inverse = np.linalg.inv(past / past[:, :1, :1])
+        own = inverse[np.arange(n_series), 1 + np.arange(n_series)]
+        return np.asarray(abs(own @ np.append(1, state)) / own.diagonal(1) ** 0.5)
+
+    def _overdispersion(self, weights: FloatArray) -> FloatArray:
         """Return how far each series' scores may exceed their nominal variance.
 
         Until the past spans more relaxation times than there are series, regressions
         are spurious in part, as those among random walks are.
         """
-        total, sums = self.information[:, 0, 0], self.information[:, 0, 1:].diagonal()
-        squares = self.information.diagonal(0, 1, 2).diagonal(1)
+        own = weights.T[1:]
+        products = (self.information @ own[..., None])[..., 0]
+        total, sums = self.information[:, 0, 0], products[:, 0]
+        squares = np.vecdot(products, own)
         # A state's variance over its noise is half its relaxation time, in steps.
         relaxation = 2 * (squares - sums**2 / total) / self.n_seen
-        crowding = (len(total) + 2) * relaxation / self.n_seen
+        crowding = (own.shape[1] + 1) * relaxation / self.n_seen
+        crowding[own.shape[1] - 1 :] *= _OWN_PART_HASTE
         return np.asarray(1 + np.minimum(crowding, 1) ** 2)
 
     def _standardize(
@@ -131,14 +158,26 @@ class HuberRegression:
         return errors, scale, ratio
 
 
+def _noise(errors: FloatArray, sources: FloatArray) -> FloatArray:
+    """Return a variance of the scores that keeps the bets fair on lopsided errors.
+
+    The squares that a block shows follow any volatility, but are far too small while
+    a rare event fails to come. A third of them and two thirds of their expectation
+    make a fair bet of any centred variable (Delyon's inequality).
+    """
+    squares = sources**2
+    shown = (errors**2).T @ squares
+    return np.maximum(shown, (shown + 2 * squares.sum(axis=0)) / 3)
+
+
 def _echo(states: FloatArray, errors: FloatArray) -> FloatArray:
     """Return the variance of the scores over that of errors without memory.
 
     Rounding and noise of measurement leave memory in the errors. One entry shows too
     little of it, so the diagonal, which suffers most, is pooled, and so is the rest.
     """
-    n_blocks, n_series = len(states) // BLOCK_SIZE, states.shape[1]
-    echo = np.ones((n_series, n_series))
+    n_blocks, own = len(states) // BLOCK_SIZE, np.eye(states.shape[1], dtype=bool)
+    echo = np.ones(own.shape)
     if n_blocks < 2:
         return echo
     squares, nominal = np.zeros_like(echo), np.zeros_like(echo)
@@ -149,7 +188,6 @@ def _echo(states: FloatArray, errors: FloatArray) -> FloatArray:
         nominal += (u**2).T @ z**2
     # The fit makes the blocks' sums add up to zero, which takes one degree of freedom.
     nominal *= 1 - 1 / n_blocks
-    own = np.eye(n_series, dtype=bool)
     for entries in own, ~own:
         if squares[entries].sum() > nominal[entries].sum():
             echo[entries] = squares[entries].sum() / nominal[entries].sum()

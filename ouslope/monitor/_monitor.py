@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,13 @@ from ouslope._reading import learnt_step, read_input
 from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import all_or_nothing, check_number, fitted_names
+from ouslope.monitor._blame import blame
 from ouslope.monitor._design import regression, watched_units
 from ouslope.monitor._evidence import Evidence
 from ouslope.monitor._forecaster import BLOCK_SIZE, HuberRegression
+from ouslope.monitor._views import Views
 
-_MAX_SERIES = 300  # each keeps a d x d matrix, and a block then takes a gigabyte
+_MAX_SERIES = 300  # each keeps a d x d matrix, and a block then takes 1 to 2 GB
 
 
 @versioned
@@ -26,8 +29,8 @@ class DriftMonitor(BaseEstimator):
 
     Fit on a reference stretch, then pass what follows to :meth:`partial_fit`, in pieces
     of any size. After each block of transitions (50, or three for each series if that
-    is more) the monitor weighs the evidence that an entry of the drift has changed.
-    Jumps and changes of volatility do not count as evidence.
+    is more) the monitor weighs the evidence that an entry of the drift has changed, or
+    a mean has moved. Jumps and changes of volatility do not count as evidence.
 
     Read more in the :ref:`User Guide <monitoring>`.
 
@@ -49,7 +52,8 @@ class DriftMonitor(BaseEstimator):
         Each row counts one ``dt``, with or without a NaN. None before an alarm.
     edge_ : tuple or None
         The ``(source, target)`` with the most evidence at the alarm, as column names or
-        numbers: the entry ``[target, source]`` of the drift. None before an alarm.
+        numbers: the entry ``[target, source]`` of the drift. It is ``(None, target)``
+        if the mean of that series has moved instead. None before an alarm.
     log_evidence_ : ndarray of shape (n_blocks,)
         The log of the evidence after each block. It starts from 0 and carries on after
         an alarm.
@@ -68,9 +72,6 @@ class DriftMonitor(BaseEstimator):
 
     Notes
     -----
-    A lasting move of a series' mean is a change in the drift ``b - A x`` too. It can
-    raise the alarm, though no edge has changed.
-
     A series that is constant over the reference, or a combination of earlier columns,
     is not watched. Memory grows with the cube of the number of series, of which there
     may be 300.
@@ -119,8 +120,11 @@ class DriftMonitor(BaseEstimator):
         starts, ends = _gather(paths, np.flatnonzero(paths.transitions > 0))
         self._units = watched_units(starts)
         design = regression(self._units, starts, ends)
-        self._forecaster = HuberRegression.from_reference(*design)
-        self._evidence = Evidence.start(len(self._units.scale), len(starts))
+        self._views = Views.of(*design)
+        self._forecaster = HuberRegression.from_reference(
+            *self._views.extend(*design), self._views.weights
+        )
+        self._evidence = Evidence.start(len(self._views.series), len(starts))
         self._tail = paths.tail
         self._waiting = np.empty((2, 0, starts.shape[1]))
         self._n_elapsed = 0
@@ -157,9 +161,8 @@ class DriftMonitor(BaseEstimator):
         paths = read_input(self, X, reset=False, after=self._tail)
         records = []
         for block, n_elapsed in self._cut(paths):
-            records.append((self._weigh(block), n_elapsed * self._clock.dt))
-            if not self.alarm_ and records[-1][0] >= self.log_threshold_:
-                self._raise_alarm(n_elapsed * self._clock.dt)
+            time = n_elapsed * self._clock.dt
+            records.append((self._weigh(block, time), time))
         if records:
             log_evidence, times = np.transpose(records)
             self.log_evidence_ = np.append(self.log_evidence_, log_evidence)
@@ -186,19 +189,20 @@ class DriftMonitor(BaseEstimator):
         self._waiting = np.concatenate([self._waiting, rest], axis=1)
         self._n_elapsed += _steps_to(paths, len(paths.rows) - 1)
 
-    def _weigh(self, block: FloatArray) -> float:
-        design = regression(self._units, *block)
-        self._forecaster, scores = self._forecaster.learn(*design)
+    def _weigh(self, block: FloatArray, time: float) -> float:
+        """Settle the bets on a block, raise any alarm, and return the log evidence."""
+        before = self._forecaster
+        design = self._views.extend(*regression(self._units, *block))
+        self._forecaster, scores = before.learn(*design, self._views.weights)
         self._evidence = self._evidence.bet(scores, block.shape[1])
-        return self._evidence.log_total()
-
-    def _raise_alarm(self, time: float) -> None:
-        names = fitted_names(self)
-        source, target = np.flatnonzero(self._units.varying)[
-            list(self._evidence.richest())
-        ]
-        self.alarm_, self.alarm_time_ = True, time
-        self.edge_ = names[source], names[target]
+        log_evidence = self._evidence.log_total()
+        if not self.alarm_ and log_evidence >= self.log_threshold_:
+            names = list(compress(fitted_names(self), self._units.varying))
+            states = self._units.apply(block[1])
+            source, target = blame(self._evidence, before, self._views.series, states)
+            self.alarm_, self.alarm_time_ = True, time
+            self.edge_ = None if source is None else names[source], names[target]
+        return log_evidence
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
@@ -212,7 +216,7 @@ def _check_reference_size(n_transitions: int, n_features: int) -> None:
         raise ValueError(
             f"The reference is too short: it has {n_transitions} complete transitions, "
             f"and {n_features} series need at least {needed}. Fit on a longer stretch, "
-            "or watch fewer series."
+            "or watch fewer series: a transition with a NaN in any does not count."
         )
     if n_features > _MAX_SERIES:
         raise ValueError(

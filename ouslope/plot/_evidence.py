@@ -33,7 +33,8 @@ class EvidenceDisplay:
     alarm_time : float, default=None
         The time of the alarm, if there was one.
     edge : tuple, default=None
-        The names ``(source, target)`` of the edge that the alarm blames.
+        The names ``(source, target)`` of the edge that the alarm blames, or
+        ``(None, target)`` for a mean that has moved.
 
     Attributes
     ----------
@@ -103,7 +104,8 @@ class EvidenceDisplay:
         if feature_names is not None:
             names, seen = list(feature_names), list(fitted_names(estimator))
             check_names(names, len(seen))
-            edge = edge and tuple(names[seen.index(end)] for end in edge)
+            renamed = dict(zip(seen, names, strict=True))
+            edge = edge and (renamed.get(edge[0]), renamed[edge[1]])
         return cls(
             estimator.evidence_times_,
             estimator.log_evidence_,
@@ -146,7 +148,9 @@ class EvidenceDisplay:
         if self.alarm_time is not None:
             label = f"Alarm at {self.alarm_time:g}"
             if self.edge is not None:
-                label += ": " + " → ".join(check_names(self.edge, 2))
+                source, target = check_names(self.edge, 2)
+                is_mean = self.edge[0] is None
+                label += f": mean of {target}" if is_mean else f": {source} → {target}"
             self.alarm_line_ = self.ax_.axvline(self.alarm_time, color=RED, label=label)
         self.ax_.set(xlabel="Model time since the reference", ylabel="Log evidence")
         self.ax_.set_xmargin(0)

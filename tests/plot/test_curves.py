@@ -100,3 +100,11 @@ def test_evidence_marks_the_alarm_only_once_it_is_raised(prices):
     assert display.threshold_line_.get_ydata()[0] == pytest.approx(np.log(20))
     assert display.alarm_line_.get_xdata()[0] == monitor.alarm_time_
     assert display.alarm_line_.get_label().endswith("oil → gas")
+
+
+def test_evidence_names_a_moved_mean(prices):
+    X = prices.to_numpy()
+    monitor = DriftMonitor().fit(X[:3000]).partial_fit(X[3000:] + [0, 4, 0] * X.std(0))
+    display = EvidenceDisplay.from_estimator(monitor, feature_names=prices.columns)
+    assert display.edge == (None, "gas")
+    assert display.alarm_line_.get_label().endswith(": mean of gas")

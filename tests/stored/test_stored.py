@@ -76,7 +76,13 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     model = go_on(model, *data)
     assert model.n_transitions_ == expected["later/n_transitions_"]
     if isinstance(model, ouslope.DriftMonitor):
-        assert_allclose(model.log_evidence_, expected["later/log_evidence_"], atol=1e-7)
+        # The evidence so far stays. Later blocks are weighed a little more warily.
+        n_blocks, later = (
+            len(expected["log_evidence_"]),
+            expected["later/log_evidence_"],
+        )
+        assert_allclose(model.log_evidence_[:n_blocks], later[:n_blocks], atol=1e-7)
+        assert_allclose(model.log_evidence_, later, atol=0.25)
     else:  # within a standard error, which is a quarter of an interval
         error = np.diff(expected["later/conf_int"], axis=0)[0] / 4
         assert (np.abs(model.drift_ - expected["later/drift_"]) <= error).all()
