@@ -11,9 +11,10 @@ from ouslope._fit._linearize import tame
 from ouslope._fit._regression import Regression
 from ouslope._linalg import is_definite, repair
 from ouslope._moments import Summary
-from ouslope._process import Process
+from ouslope._process import Doubt, Process
 from ouslope._process._law import is_stable
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 
 
 def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Process:
@@ -28,7 +29,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
     at = drift if is_stable(drift, regression.main.gram) else tame(regression, drift)
     residual = total = _noise.residual_covariance(smooth, drift, at)
 
-    is_valid = True
+    is_valid, is_shrunk = True, False
     if settings.known_noise is not None:
         noise = units.standard_covariance(settings.known_noise)
     else:
@@ -37,6 +38,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
         is_valid = is_definite(noise)
         noise = repair(noise, residual.diagonal(), _noise.LEAST_SHARE)
         noise = _noise.clean(regression, noise)
+        is_shrunk = int(np.count_nonzero(noise)) > len(noise)
 
     jump_noise, sizes = np.zeros_like(drift), np.empty((0, len(drift)))
     rate = jumps.n_transitions / regression.duration
@@ -55,8 +57,27 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
     if not is_valid:  # the nearest valid noise may be far larger than the residuals
         laws = step * np.array([_noise.clean(regression, v) for v in (residual, total)])
     units = replace(units, location=_mean(raw, at))
+    doubt = _doubt(regression, units, drift, step * total if is_shrunk else None)
     scheme = settings.discretization
-    return Process(units, scheme, step, drift, noise, jump_noise, rate, sizes, laws)
+    return Process(
+        units, scheme, step, drift, noise, jump_noise, rate, sizes, laws, doubt
+    )
+
+
+def _doubt(
+    regression: Regression, units: Units, drift: FloatArray, law: FloatArray | None
+) -> Doubt:
+    n_sources = np.count_nonzero(drift, axis=1)
+    centre = units.apply(regression.units.location[None])[0]
+    return Doubt(
+        regression.duration,
+        max(regression.dof - float(n_sources.mean()), 1),
+        min(part.step for part in regression.bins),
+        centre if regression.settings.fit_intercept else None,
+        regression.gram,
+        (n_sources - (drift.diagonal() != 0)) / max(len(drift) - 1, 1),
+        law,
+    )
 
 
 def _mean(raw: Regression, drift: FloatArray) -> FloatArray:

@@ -108,6 +108,12 @@ class Regression:
         return np.diag(rates / self.step * self.support.diagonal())
 
     @property
+    def gram(self) -> FloatArray:
+        """The mean square of the states, over all the bins."""
+        total = sum(part.duration * part.gram for part in self.bins)
+        return np.asarray(total / self.duration)
+
+    @property
     def size(self) -> int:
         return len(self.units.scale)
 

@@ -19,8 +19,7 @@ def _check_identified(regression: Regression, support: BoolArray) -> None:
             f"The maximum-likelihood problem is singular: {regression.count} "
             f"transitions are too few for {needed} series. Pass more rows, {_REMEDY}."
         )
-    gram = sum(part.duration * part.gram for part in regression.bins)
-    assert isinstance(gram, np.ndarray)
+    gram = regression.gram
     if len(independent_part(gram)[0]) == len(gram):
         return
     for row in np.unique(support[support.any(axis=1)], axis=0):

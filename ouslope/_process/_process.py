@@ -8,6 +8,7 @@ import numpy as np
 from ouslope._gaussian import mean_log_density
 from ouslope._moments import Moments
 from ouslope._process import _law
+from ouslope._process._doubt import Doubt
 from ouslope._process._schemes import SCHEMES, Scheme
 from ouslope._state import stored
 from ouslope._typing import FloatArray
@@ -30,6 +31,7 @@ class Process:
     # The covariance after a typical step, without and with the jumps, where sampling
     # error leaves no valid noise that explains it.
     step_laws: FloatArray | None = None
+    doubt: Doubt | None = None  # None takes the parameters for exact
 
     @property
     def scheme(self) -> Scheme:

@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ouslope._fit import Fit, Method, diagnose, fit_drift
 from ouslope._fit._inference import edge_table
+from ouslope._fit._intervals import intervals
 from ouslope._input import Clock, Tail
 from ouslope._moments import (
     WHOLE,
@@ -30,8 +31,7 @@ from ouslope._moments import (
     Summary,
     is_dask_array,
 )
-from ouslope._process import Process, error_quantiles, variance_shares
-from ouslope._process._law import transition_matrix
+from ouslope._process import Process, forecast_bands, variance_shares
 from ouslope._progress import reporting
 from ouslope._reading import learnt_step, open_source, read_input
 from ouslope._state import versioned
@@ -54,6 +54,8 @@ _PLANNED_STEPS = 5000  # twenty years of trading days
 # Any path looks like a random walk at first, so a stream is judged only from a piece of
 # this many transitions on, or from ten times as many in all.
 _JUDGED_PIECE = 200
+# A forecast may have two years of minutes, and 400 MB in each of its arrays.
+_MOST_STEPS, _MOST_VALUES = 10**6, 5 * 10**7
 
 
 @versioned
@@ -263,8 +265,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                 )
             yield process
 
-    def _row_step(self, process: Process) -> float:
-        """Return the model time between rows; after uneven ``times``, a typical one."""
+    def _dt(self, process: Process) -> float:
+        """Return the ``dt`` of the fit, or after ``times`` their typical step."""
         return process.step if self._clock.is_timed else self._clock.dt
 
     @property
@@ -389,14 +391,15 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Forecast the rows that follow the last one of a path.
 
-        The bands allow for the noise and the jumps, but not for the error of the fit.
+        The bands allow for the noise, the jumps and the error of the fit.
 
         Parameters
         ----------
         X : array-like of shape (n_times, n_features)
             The path so far. Only its latest row is used.
         n_steps : int
-            The number of steps of ``dt`` to look ahead.
+            The number of steps of ``dt`` to look ahead: at most a million, and 50
+            million over ``n_features``.
         level : float, default=0.95
             The probability that a series is within its band at a given step.
 
@@ -410,8 +413,13 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             The upper ends of the bands.
         """
         n_steps = check_count(n_steps, "n_steps")
-        tail = (1 - check_number(level, "level", above=0, below=1)) / 2
+        level = check_number(level, "level", above=0, below=1)
         with self._fitted() as process:
+            if n_steps > (most := min(_MOST_STEPS, _MOST_VALUES // len(process.mean))):
+                raise ValueError(
+                    f"n_steps must be at most {most:,}; got {n_steps:,}. To look "
+                    "further ahead, use predict(X, horizon=...)."
+                )
             if self._clock.is_timed and not self._fit.summary.is_even:
                 raise ValueError(
                     "The model was fitted with uneven times, so it has no step to "
@@ -419,14 +427,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                     "and fit with time_unit and dt."
                 )
             paths = read_input(self, X, reset=False, need_transitions=False)
-            state, step = paths.last_state() - process.mean, self._row_step(process)
-            bands = np.zeros((3, n_steps, len(state)))
-            transition = process.natural_transition(step)
-            for k in range(n_steps):
-                bands[:, k] = state = transition @ state
-            errors = error_quantiles(process, step, n_steps, np.array([tail, 1 - tail]))
-        bands[1:, :, process.units.varying] += errors * process.units.scale
-        mean, lower, upper = bands + process.mean
+            state, step = paths.last_state(), self._dt(process)
+            mean, lower, upper = forecast_bands(process, state, step, n_steps, level)
         return mean, lower, upper
 
     def impulse_response(self, horizons: ArrayLike) -> FloatArray:
@@ -440,21 +442,23 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         Returns
         -------
         ndarray of shape (n_horizons, n_features, n_features)
-            ``expm(-drift_ * h)`` for each, indexed ``[horizon, target, source]``.
+            What the shock adds to ``predict``, indexed ``[horizon, target, source]``.
+            With exact steps that is ``expm(-drift_ * h)``.
         """
         times = np.atleast_1d(check_numbers(horizons, "horizons"))
         if times.ndim > 1 or (times < 0).any():
             raise ValueError("horizons must be a list of model times, none negative.")
-        with self._fitted():
-            responses = [transition_matrix(self.drift_, time) for time in times]
+        with self._fitted() as process:
+            responses = [process.natural_transition(time) for time in times]
         return np.reshape(responses, (len(times), *self.drift_.shape))
 
     def spillover(self, horizon: float) -> FloatArray:
         """Return the share of each series' forecast variance that each shock explains.
 
         This is the table of Diebold and Yilmaz, "Better to give than to receive": the
-        generalised variance decomposition of the process sampled every ``dt``, with
-        rows scaled to sum to one. It does not depend on the order of the columns.
+        generalised variance decomposition of the process at the step of the fitted
+        rows, scaled to sum to one for each target. It does not depend on the order of
+        the columns.
 
         Parameters
         ----------
@@ -468,8 +472,7 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         """
         horizon = check_number(horizon, "horizon", above=0)
         with self._fitted() as process:
-            n_steps = max(round(horizon / self._row_step(process)), 1)
-            shares = variance_shares(process, horizon / n_steps, n_steps)
+            shares = variance_shares(process, horizon)
         return process.units.embed(shares) + np.diag(~process.units.varying)
 
     def to_simulator(self) -> OUSimulator:
@@ -481,7 +484,7 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             With the fitted drift, mean and noise, and jumps resampled from those found.
         """
         with self._fitted("to_simulator", ValueError) as process:
-            units, step = process.units, self._row_step(process)
+            units, step = process.units, self._dt(process)
         sizes = np.zeros((len(process.jump_sizes), len(units.varying)))
         sizes[:, units.varying] = process.jump_sizes * units.scale
         return OUSimulator(
@@ -516,14 +519,15 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             looked at as rows arrive. This needs the exact discretisation.
         planned_time : float, default=None
             The length of path, in model time, at which anytime intervals are tightest;
-            by default 5,000 steps. Fix it before looking at the data.
+            by default 5,000 rows. Fix it before looking at the data.
 
         Returns
         -------
         lower : ndarray of shape (n_features, n_features)
             The lower ends. Outside ``support`` and for constant columns both are zero.
         upper : ndarray of shape (n_features, n_features)
-            The upper ends.
+            The upper ends. A rate too fast for the rows to show has an infinite one,
+            and the edges into its series have no end away from zero.
         """
         miss = 1 - check_number(level, "level", above=0, below=1)
         width: Any = -ndtri(miss / 2)
@@ -535,7 +539,7 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                         "later they become narrower than the bias of 'euler'."
                     )
                 if planned_time is None:
-                    planned_time = _PLANNED_STEPS * self._row_step(process)
+                    planned_time = _PLANNED_STEPS * process.step
                 planned = check_number(planned_time, "planned_time", above=0)
                 share = self._fit.summary.duration / planned
                 width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
@@ -543,8 +547,7 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                 raise ValueError(
                     "planned_time is for anytime intervals: pass anytime=True."
                 )
-            drift, std_error = self._fit.debiased
-        return drift - width * std_error, drift + width * std_error
+            return intervals(process, *self._fit.debiased, width)
 
     def edges(self, fdr: float = 0.1) -> dict[str, NDArray[Any]]:
         """Return the edges that pass the Benjamini-Hochberg procedure.

@@ -21,6 +21,15 @@ def fitted(estimator, X, **options):
     return clone(estimator).fit(X, **options)
 
 
+def assert_has_intervals(model):
+    """Only a series whose rate may be too fast to see has ends that are infinite."""
+    lower, upper = model.conf_int()
+    is_seen = upper.diagonal() < np.inf
+    assert np.isfinite([lower[is_seen], upper[is_seen]]).all()
+    assert (np.isfinite(lower) | np.isfinite(upper)).all()
+    assert (lower <= upper).all()
+
+
 def assert_finite(model, X):
     for name in "drift_", "mean_", "noise_covariance_", "jump_covariance_":
         value = getattr(model, name)
@@ -28,7 +37,7 @@ def assert_finite(model, X):
         assert np.isfinite(value).all()
     assert np.isfinite(model.score(X))
     assert np.isfinite(model.predict(X)).all()
-    assert np.isfinite(model.conf_int()).all()
+    assert_has_intervals(model)
     assert np.isfinite(model.forecast(X, 2)).all()
     assert np.isfinite(model.spillover(model.dt)).all()
 
@@ -212,7 +221,7 @@ def test_any_table_gives_finite_results_or_a_reason(cls, data):
             return
     assert np.isfinite(model.drift_).all()
     assert np.isfinite(model.noise_covariance_).all()
-    assert np.isfinite(model.conf_int()).all()
+    assert_has_intervals(model)
     assert np.isfinite(model.predict(X, horizon=1e-3)).all()
     assert not np.isnan(model.score(X, times=times))
 
