@@ -127,6 +127,21 @@ def portfolio(rng, holding=21):
     print_table("Minimum-variance portfolio: yearly volatility, %", header, table)
 
 
+def market_risk(rng):
+    X = load_sp500_dataset().loc["2000":].pct_change().dropna().to_numpy()
+    estimators = {"RIECovariance": OURS["default"], **PEERS}
+    table = []
+    for window in 60, 250, 1000:
+        windows = [X[day - window : day] for day in range(window, len(X), 60)]
+        shares = [
+            np.mean([fit(past).mean() / np.cov(past.T).mean() for past in windows])
+            for fit in estimators.values()
+        ]
+        table.append([window, *shares])
+    header = ["window", *estimators]
+    print_table("Equal weights: variance over the sample's", header, table)
+
+
 def thresholding(rng):
     def on_path(dt, n, tail=None):
         return lambda C: cases.path(np.eye(len(C)), 2 * C, dt, n, rng, tail)[0]
@@ -170,6 +185,29 @@ def thresholding(rng):
         "loss / plain rule's",
     ]
     print_table("ThresholdedCovariance", header, table)
+
+
+def markets(rng):
+    def one_factor(d):
+        loadings = rng.uniform(0.3, 0.8, d)
+        return np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+
+    truths = {"one factor": one_factor, "four factors": lambda d: cases.factors(d, rng)}
+    table = []
+    for (name, make), d, n in itertools.product(
+        truths.items(), [8, 20, 100], [60, 250]
+    ):
+        results = []
+        for _ in range(40):
+            truth = make(d)
+            X = cases.independent_rows(truth, n, rng)
+            fits = [ThresholdedCovariance(n_factors=k).fit(X) for k in ("auto", 0)]
+            estimates = *(fit.covariance_ for fit in fits), np.cov(X.T)
+            results.append([fits[0].n_factors_, *(loss(C, truth) for C in estimates)])
+        n_factors, *losses, sample = np.mean(results, axis=0)
+        table.append([name, d, n, n_factors, *(losses / sample)])
+    header = ["truth", "d", "n", "factors taken", "default", "n_factors=0"]
+    print_table("ThresholdedCovariance: loss over the sample's", header, table)
 
 
 def cross(rng):
@@ -262,4 +300,14 @@ def forecasts(rng):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        run(rows, paths, portfolio, thresholding, cross, forecasts, seed=0)
+        run(
+            rows,
+            paths,
+            portfolio,
+            market_risk,
+            thresholding,
+            markets,
+            cross,
+            forecasts,
+            seed=0,
+        )

@@ -11,6 +11,9 @@ from ouslope._typing import FloatArray
 
 ComplexArray = NDArray[np.complex128]
 
+_POINTS = 32  # evaluated at a time, so that their terms stay in the cache
+_ROUNDINGS = 100  # per series; an eigendecomposition errs by a few
+
 
 def ledoit_peche(eigenvalues: FloatArray, dof: int, share: float = 1.0) -> FloatArray:
     """Estimate the true variance along each eigenvector of a sample covariance.
@@ -46,8 +49,8 @@ def ledoit_peche(eigenvalues: FloatArray, dof: int, share: float = 1.0) -> Float
 def _pole_sums(z: ComplexArray, poles: FloatArray, weights: FloatArray) -> ComplexArray:
     """Return ``Σ weights / (z - poles)`` at each ``z``. Real arithmetic is faster."""
     sums = np.empty_like(z)
-    for start in range(0, len(z), 32):
-        some = slice(start, start + 32)
+    for start in range(0, len(z), _POINTS):
+        some = slice(start, start + _POINTS)
         real, imaginary = z.real[some, None] - poles, z.imag[some, None]
         inverse = 1 / (real**2 + imaginary**2)
         sums.real[some] = (real * inverse) @ weights
@@ -69,7 +72,7 @@ def ascending(variances: FloatArray, trace: float) -> FloatArray:
     fitted = isotonic_regression(variances).x
     # Exactly dependent columns have no variance in some direction. The floor lies just
     # above what rounding can turn negative.
-    floor = 100 * len(fitted) * EPS * max(fitted[-1], trace / len(fitted))
+    floor = _ROUNDINGS * EPS * max(len(fitted) * fitted[-1], trace)
     # A flat bulk must stay exactly flat, or its rounding would pass for correlations.
     fitted = np.maximum(np.where(fitted < fitted[0] + floor, fitted[0], fitted), floor)
     return np.asarray(fitted * (trace / fitted.sum()))

@@ -26,6 +26,14 @@ from ouslope.covariance._sample import (
 )
 from ouslope.covariance._sums import Sums
 
+# The standard deviation given to a constant column, as a share of its value. The value
+# squared over that variance, which a discriminant adds up, leaves four digits.
+_TOKEN_SHARE = 1e-6
+# That of a column of zeros: rounding errors divided by it stay small.
+_TOKEN_SPREAD = 1e-9
+# Among tiny series it falls by whole steps, so that their classes mostly get the same.
+_TOKEN_STEP = 1e-4
+
 
 @versioned
 class PathEstimator(BaseEstimator):
@@ -78,15 +86,15 @@ class BaseCovariance(PathEstimator, ABC):
         index, linked = distinct_rows(paths, paths.complete)
         sample, units = standardize(paths.rows, index, linked, center=center)
         self._changes, whole = learn_changes(sample, units)
-        covariance = self._estimate(sample, units, whole)
+        covariance = units.natural_covariance(self._estimate(sample, units, whole))
 
         self.location_ = units.location
-        self.covariance_ = units.natural_covariance(covariance)
+        self.covariance_ = _with_token_variances(covariance, units)
         self.effective_n_samples_ = max(
             sample.n_rows * effective_share(sample.pooled_memory**2), 1.0
         )
         self.n_transitions_ = paths.n_transitions
-        self._gaussian = Gaussian(self.covariance_)
+        self._gaussian = Gaussian(covariance)
         return self
 
     @property
@@ -158,8 +166,8 @@ class BaseCovariance(PathEstimator, ABC):
         paths = self._read_new(X)
         if not paths.complete.any():
             raise ValueError(
-                "Every row of X has a NaN, so there is nothing to score. Fill in or "
-                "drop the columns with holes."
+                "Every row of X has a NaN, so there is nothing to score. Fill in the "
+                "holes, or fit again without the columns that have them."
             )
         distances = map_rows(self._distances, paths)
         return self._gaussian.log_density(distances.mean(where=paths.complete))
@@ -200,3 +208,20 @@ class BaseCovariance(PathEstimator, ABC):
         if scaling:
             size /= n_features**0.5
         return size**2 if squared else size
+
+
+def _with_token_variances(covariance: FloatArray, units: Units) -> FloatArray:
+    """Give constant columns a negligible variance, so that the matrix factorises.
+
+    Where it can, that depends on the column alone. It then cancels between the total
+    and the within-class covariance of a discriminant analysis.
+    """
+    if units.varying.all():
+        return covariance
+    least = _TOKEN_SPREAD
+    while 0 < units.scale.max(initial=0) * _TOKEN_STEP < least:
+        least *= _TOKEN_STEP
+    limits = np.finfo(float)
+    spreads = np.maximum(_TOKEN_SHARE * np.abs(units.location), least)
+    spreads = spreads.clip(np.sqrt(limits.tiny), np.sqrt(limits.max) / 2)
+    return np.asarray(covariance + np.diag(np.where(units.varying, 0, spreads**2)))

@@ -12,7 +12,7 @@ from ouslope._reading import read_input
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 from ouslope._units import Units
-from ouslope._validation import all_or_nothing, check_option
+from ouslope._validation import all_or_nothing, check_flag, check_option
 from ouslope.covariance._analytic import clean_singular_values
 from ouslope.covariance._base import PathEstimator
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_covariances
@@ -40,8 +40,7 @@ class RIECrossCovariance(PathEstimator):
 
     The sample's singular vectors are kept, and each singular value is replaced by an
     estimate of the true covariance along its pair of vectors. Unrelated sets give
-    nearly zero, on paths as on independent rows. Large series weigh more in the
-    singular vectors, so give the series of each set comparable units.
+    nearly zero, on paths as on independent rows.
 
     Parameters
     ----------
@@ -49,13 +48,18 @@ class RIECrossCovariance(PathEstimator):
         ``"cv"`` measures the covariances on held-out blocks of rows. ``"analytic"`` is
         the formula of Benaych-Georges, Bouchaud and Potters at the effective number of
         rows. It needs one decomposition, and is less accurate on paths.
+    standardize : bool, default=True
+        Clean the correlations, so that the unit of a series does not matter. ``False``
+        cleans the covariances themselves, which suits only sets whose series have about
+        the same variance.
 
     Attributes
     ----------
     cross_covariance_ : ndarray of shape (n_features, n_targets)
         The covariance of each column of ``X`` with each column of ``y``.
     singular_values_ : ndarray of shape (min(n_features, n_targets),)
-        Its singular values, largest first.
+        The singular values after cleaning, largest first: those of the correlations
+        or, with ``standardize=False``, of the covariances.
     sample_singular_values_ : ndarray of shape (min(n_features, n_targets),)
         The singular values before cleaning.
     effective_n_samples_ : float
@@ -85,8 +89,9 @@ class RIECrossCovariance(PathEstimator):
     True
     """
 
-    def __init__(self, method: str = "cv") -> None:
+    def __init__(self, method: str = "cv", *, standardize: bool = True) -> None:
         self.method = method
+        self.standardize = standardize
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,6 +117,7 @@ class RIECrossCovariance(PathEstimator):
             The fitted estimator.
         """
         method = check_option(self.method, "method", ("cv", "analytic"))
+        unitless = check_flag(self.standardize, "standardize")
         paths = read_input(self, X, reset=True, rows_as_given=True)
         targets = read_targets(y, X, paths, at_least=3)
         index, linked = distinct_rows(paths, targets.usable)
@@ -121,11 +127,22 @@ class RIECrossCovariance(PathEstimator):
         )
         share = effective_share(max(x.pooled_memory * z.pooled_memory, 0))
 
-        cross, before, after = _clean(x, x_units, z, z_units, method, share)
+        if unitless:
+            cross, before, after = _clean(x, z, method, share)
+            # Cleaning can carry the correlation of near copies past one.
+            bound = x.n_rows / x.dof
+            cross = cross.clip(-bound, bound) * np.outer(x_units.scale, z_units.scale)
+            unit = 1 / bound
+        else:
+            x_top, z_top = (units.scale.max(initial=0) for units in (x_units, z_units))
+            sets = x.scaled(x_units.scale / x_top), z.scaled(z_units.scale / z_top)
+            cross, before, after = _clean(*sets, method, share)
+            unit = x_top * z_top
+            cross *= unit
         padding = (0, min(len(x_units.varying), len(z_units.varying)) - len(after))
         self.cross_covariance_ = x_units.embed(cross, z_units)
-        self.sample_singular_values_ = np.pad(before, padding)
-        self.singular_values_ = np.pad(after, padding)
+        self.sample_singular_values_ = np.pad(unit * before, padding)
+        self.singular_values_ = np.pad(unit * after, padding)
         self.effective_n_samples_ = max(x.n_rows * share, 1.0)
         self._rule = _learn_rule(x, x_units, z, z_units, share)
         self._is_flat = targets.flat
@@ -174,13 +191,13 @@ class RIECrossCovariance(PathEstimator):
 
 
 def _clean(
-    x: Sample, x_units: Units, y: Sample, y_units: Units, method: str, share: float
+    x: Sample, y: Sample, method: str, share: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return the cleaned cross-covariance, and its singular values before and after."""
     if not (x.n_features and y.n_features):
         return np.zeros((x.n_features, y.n_features)), np.zeros(0), np.zeros(0)
-    x, x_basis = x.scaled(x_units.scale / x_units.scale.max()).reduced()
-    y, y_basis = y.scaled(y_units.scale / y_units.scale.max()).reduced()
+    x, x_basis = x.reduced()
+    y, y_basis = y.reduced()
 
     def sums(start: int, stop: int) -> Sums:
         return Sums.of_pairs(paired_chunks(x, y, start, stop))
@@ -202,10 +219,9 @@ def _clean(
     # Beyond the sample's rank the singular vectors are arbitrary.
     after[before <= len(before) * np.finfo(float).eps * before[0]] = 0
 
-    unit = x_units.scale.max() * y_units.scale.max()
     left = left if x_basis is None else x_basis @ left
     right = right if y_basis is None else y_basis @ right
-    return (left * (unit * after)) @ right.T, unit * before, unit * after
+    return (left * after) @ right.T, before, after
 
 
 def _variances(sample: Sample) -> FloatArray:
@@ -244,7 +260,8 @@ def solve_rule(
             share,
             redundancy(probes) / share,
             intercept=True,
-            # The targets have unit variance, but each half gets the other's mean.
+            # The targets have unit variance, but each half gets the other's mean: its
+            # error is apart², of which the variance already holds a quarter.
             plain_error=count * (1 + 0.75 * apart**2).sum(),
         )
         slopes = (slopes if basis is None else basis @ slopes) * y_units.scale

@@ -14,15 +14,16 @@ N_FOLDS = 6  # each costs an eigendecomposition, and trains on five sixths of th
 # Leading directions searched for the longest memory. Slow ones show up there, since
 # their variances are the noisiest.
 N_LEADING = 8
+# Relaxation times in a gap. They are those of the slowest direction, which looks slower
+# than it is for having been picked.
+GAP_TIMES = 4
+MAX_GAP = 0.1  # of the rows, so that over three fifths are left to train on
 
 
 def gap_length(memory: float, n_rows: int) -> int:
-    """Return how many rows to leave out on each side of a held-out block.
-
-    That is four relaxation times of the slowest direction, which looks slower than it
-    is for having been picked, but never so many that little is left to train on.
-    """
-    return int(min(8 * memory**2 / (1 - memory**2), n_rows / 10))
+    """Return how many rows to leave out on each side of a held-out block."""
+    relaxation = 2 * memory**2 / (1 - memory**2)
+    return int(min(GAP_TIMES * relaxation, MAX_GAP * n_rows))
 
 
 def _folds(
@@ -62,20 +63,17 @@ def held_out_variances(
     whole: Sums,
     gap: int,
     n_features: int,
-    innovations: tuple[Callable[[int, int], Sums], Sums] | None = None,
+    guide: tuple[Callable[[int, int], Sums], Sums] | None = None,
 ) -> FloatArray:
     """Estimate the true variance along each eigenvector, in ascending order.
 
     The eigenvectors are those of the rows or, given the function that sums them and its
-    total, of the ``innovations``. A reduced sample stands for ``n_features`` series.
+    total, of a ``guide``: the innovations, or the rows evened out. A reduced sample
+    stands for ``n_features`` series.
     """
-
-    def sums(start: int, stop: int) -> Sums:
-        return Sums.of_rows(sample.chunks(start, stop))
-
     variances, rank = np.zeros(sample.n_features), sample.n_features
-    sources = innovations and _folds(*innovations, sample.n_rows, gap)
-    for block, train in _folds(sums, whole, sample.n_rows, gap):
+    sources = guide and _folds(*guide, sample.n_rows, gap)
+    for block, train in _folds(sample.sums, whole, sample.n_rows, gap):
         source = next(sources)[1] if sources else train
         vectors = np.linalg.eigh(source.scatter() if sample.centered else source.xy)[1]
         variances += _held_out(block, train, vectors, vectors, sample.centered)

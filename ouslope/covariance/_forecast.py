@@ -71,7 +71,7 @@ def learn_changes(sample: Sample, units: Units) -> tuple[Lazy[LinearRule], Sums 
     rule = Lazy(partial(solve_changes, early, late, units, sample.pooled_memory))
     if not (early.joint and late.joint and sample.linked.all()):
         return rule, None
-    last = Sums.of_rows(sample.chunks(sample.n_rows - 1))
+    last = sample.sums(sample.n_rows - 1)
     return rule, early.joint.gram + late.joint.gram + last
 
 

@@ -19,6 +19,12 @@ from ouslope.covariance._sums import Sums
 MIN_GAIN = 10.0
 # Rows enough to tell how far a set of series moves as one.
 N_PROBES = 128
+# The ridges and ranks of the rules span what may be needed; the blend fills in between.
+_LIGHT_RIDGE = 0.01  # in rows: nearly least squares
+_HEAVY_RIDGE = 4  # in independent rows per series, for links barely above the noise
+_RANKS = 1, 4
+_MAX_PIVOTS = 100  # per rule; SciPy's default of 3 is tight when rules are nearly alike
+_LEAST_ERROR = 1e-6  # of the plain rule's, so that an exact fit leaves some noise
 
 
 @stored("linear rule")
@@ -67,7 +73,9 @@ def blend_weights(excess: FloatArray, plain: int, noise: float) -> FloatArray:
     columns = root + offset[:, None]
     columns /= max(np.linalg.norm(offset), 1.0)
     system = np.vstack([columns, np.ones(len(excess))])
-    weights = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(excess))[0]
+    weights = nnls(system, np.eye(len(system))[-1], maxiter=_MAX_PIVOTS * len(excess))[
+        0
+    ]
     weights /= weights.sum()
     if -weights @ excess @ weights < MIN_GAIN:
         weights = np.eye(len(excess))[plain]
@@ -107,13 +115,19 @@ class PairSums:
 
         # Ridges in the metric of the cleaned covariance serve any conditioning. The
         # plain one serves targets that follow the main directions.
-        ridges = n_features * cleaned, 4 * n_features / share * cleaned, n_features
-        for rule, ridge in zip(rules[1:], (cleaned / 100, *ridges), strict=False):
+        ridges = (
+            n_features * cleaned,
+            _HEAVY_RIDGE * n_features / share * cleaned,
+            n_features,
+        )
+        for rule, ridge in zip(
+            rules[1:], (_LIGHT_RIDGE * cleaned, *ridges), strict=False
+        ):
             rule[:] = vectors @ (cross / (values + ridge)[:, None])
         # Few factors may carry the link: keep the leading responses of the fit.
         fitted = cross / np.sqrt(values + ridges[0])[:, None]
         responses = np.linalg.svd(fitted, full_matrices=False)[2]
-        for rule, rank in zip(rules[5:], (1, 4), strict=True):
+        for rule, rank in zip(rules[5:], _RANKS, strict=True):
             rule[:] = rules[2] @ responses[:rank].T @ responses[:rank]
         return rules
 
@@ -144,7 +158,7 @@ def blended_coefficients(
         gains = flat @ cross.ravel()
         squares = flat @ (gram @ rules).reshape(flat.shape).T
         excess = excess + squares - gains - gains[:, None]
-    noise *= max(1 + excess.diagonal().min() / plain_error, 1e-6)
+    noise *= max(1 + excess.diagonal().min() / plain_error, _LEAST_ERROR)
     weights = blend_weights(excess, 0, noise)
     if weights[0] == 1:
         return np.zeros_like(cross)

@@ -40,9 +40,9 @@ class RIECovariance(BaseCovariance):
     standardize : bool, default=True
         Clean the correlations and keep the variances, so that the unit of a series does
         not matter. ``False`` cleans the covariance itself, which is a little more
-        accurate when all series have about the same variance. With ``"cv"``,
-        independent rows are evened out too if their volatility clearly varies, as that
-        of returns does: large rows weigh less, in the variances as well.
+        accurate when all series have about the same variance. With ``"cv"``, if the
+        volatility of independent rows clearly varies, as that of returns does, large
+        rows weigh less in the eigenvectors; in the eigenvalues they count in full.
     prewhiten : bool, default=True
         On a path, also learn from the innovations ``x[t] - φ x[t-1]``, which are far
         more numerous than its independent stretches. They refine the variances (with
@@ -54,9 +54,10 @@ class RIECovariance(BaseCovariance):
     Attributes
     ----------
     covariance_ : ndarray of shape (n_features, n_features)
-        The stationary covariance. A constant column has a row and a column of zeros.
+        The stationary covariance. A constant column has zeros, and on the diagonal a
+        negligible variance that keeps the matrix positive definite.
     precision_ : ndarray of shape (n_features, n_features)
-        Its inverse, computed when first read.
+        Its inverse, computed when first read, with zeros for constant columns.
     location_ : ndarray of shape (n_features,)
         The mean.
     sample_eigenvalues_ : ndarray of shape (n_varying,)
@@ -129,16 +130,14 @@ class RIECovariance(BaseCovariance):
         elif prewhiten:
             seen = 1 / _variance_corrections(sample.memory, sample.n_rows)
             factors *= np.sqrt(seen)
-        elif method == "cv" and not is_path:
-            sample, whole = even_out(sample, whole or Sums.of_rows(sample.chunks()))
-            factors = np.sqrt(sample.dof / whole.xy.diagonal())
 
         cleaned, before, after = _clean(
             sample.scaled(factors),
             whole and whole.scaled(factors),
             method,
             memory,
-            prewhiten,
+            prewhiten=prewhiten,
+            even=standardize and not is_path,
         )
         self.sample_eigenvalues_ = unit * before[::-1]
         self.eigenvalues_ = unit * after[::-1]
@@ -157,15 +156,27 @@ class RIECovariance(BaseCovariance):
 
 
 def _clean(
-    sample: Sample, whole: Sums | None, method: str, memory: float, prewhiten: bool
+    sample: Sample,
+    whole: Sums | None,
+    method: str,
+    memory: float,
+    *,
+    prewhiten: bool,
+    even: bool,
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return the cleaned covariance, and the ascending spectra before and after."""
     n_features = sample.n_features
     sample, basis = sample.reduced()
     n_hidden = n_features - sample.n_features
     if whole is None or basis is not None:
-        whole = Sums.of_rows(sample.chunks())
-    before, vectors = np.linalg.eigh(whole.xy)
+        whole = sample.sums()
+    before: FloatArray
+    if method == "cv" and even and (evened := even_out(sample, whole)):
+        guide = evened.sums, evened.sums()
+        before, vectors = np.linalg.eigvalsh(whole.xy), np.linalg.eigh(guide[1].xy)[1]
+    else:
+        guide = None
+        before, vectors = np.linalg.eigh(whole.xy)
     before = np.pad(np.maximum(before, 0) / sample.dof, (n_hidden, 0))
 
     share = effective_share(memory**2)
@@ -176,7 +187,7 @@ def _clean(
     else:
         slowest = sample.projected(vectors[:, -N_LEADING:]).slowest_memory()
         gap = gap_length(max(slowest, abs(memory)), sample.n_rows)
-        after = held_out_variances(sample, whole, gap, n_features)
+        after = held_out_variances(sample, whole, gap, n_features, guide)
 
     # The covariance is ``after[0] I + root root'``, also outside a reduced basis.
     root = np.multiply(vectors, np.sqrt(after[n_hidden:] - after[0]), out=vectors)
@@ -237,7 +248,7 @@ def _variance_corrections(memory: FloatArray, n_rows: int) -> FloatArray:
     no unit, so the result does not depend on the units.
     """
     rates = np.log1p(-(memory**2))
-    noise = 4 * np.expm1(-rates) / n_rows
+    noise = 4 * np.expm1(-rates) / n_rows  # 4 φ² / (1 - φ²) / n, by the delta method
     alike = (rates[:, None] - rates) ** 2 <= _ALIKE**2 * (noise[:, None] + noise)
     count = alike.sum(axis=1)
 

@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from ouslope._input import Paths
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 from ouslope._units import Units
-from ouslope.covariance._sums import column_dots, total
+from ouslope.covariance._sums import Sums, column_dots, total
+
+_CHUNK_CELLS = 2**15  # 256 kB, which a core's own cache holds
+_PRODUCT_ROWS = 256  # on fewer, a matrix product mostly writes its result
+_LEAST_ROWS = 8  # each chunk reads one row twice
+_HELD_CELLS = 2**17  # a megabyte, too little to be worth reading twice
+_HELD_SQUARES = 4  # the d x d sums that a forecast would keep in place of the rows
 
 
 def spans(
@@ -21,7 +27,8 @@ def spans(
 
     Those for matrix ``products`` are also long enough to keep BLAS busy.
     """
-    size = max(2**15 // max(n_features, 1), max(2 * n_features, 256) if products else 8)
+    least = max(2 * n_features, _PRODUCT_ROWS) if products else _LEAST_ROWS
+    size = max(_CHUNK_CELLS // max(n_features, 1), least)
     n_chunks = max(-((start - stop) // size), 1)
     edges = (start + k * (stop - start) // n_chunks for k in range(n_chunks + 1))
     return pairwise(edges)
@@ -92,6 +99,9 @@ class Sample:
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[FloatArray]:
         stop = self.n_rows if stop is None else stop
         return (self.read(*span) for span in spans(start, stop, self.n_features))
+
+    def sums(self, start: int = 0, stop: int | None = None) -> Sums:
+        return Sums.of_rows(self.chunks(start, stop))
 
     def transitions(
         self, start: int, stop: int
@@ -181,7 +191,8 @@ def standardize(
     if (varying & ~holdable).any():
         raise ValueError(
             f"The variance of column {np.argmax(varying & ~holdable)} of {name} is "
-            "beyond the range of floating-point numbers. Change its unit."
+            "beyond the range of floating-point numbers. Divide the column by its "
+            "largest absolute value."
         )
     squares, jumps = squares[varying], jumps[varying]
     units = Units(origin + offset, varying, np.sqrt(squares / n_rows))
@@ -192,7 +203,7 @@ def standardize(
         memory=_memory(squares, jumps, n_rows),
     )
     # Holding few rows costs no more than the sums that a forecast needs.
-    if n_rows <= max(4 * n_features, 2**17 // n_features):
+    if n_rows <= max(_HELD_SQUARES * n_features, _HELD_CELLS // n_features):
         sample = sample.holding(sample.read(0, n_rows))
     return sample, units
 

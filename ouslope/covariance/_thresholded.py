@@ -1,6 +1,7 @@
 """Sparse covariance by thresholding."""
 
 import math
+from numbers import Integral
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
@@ -11,6 +12,7 @@ from ouslope._units import Units
 from ouslope._validation import check_flag, check_number, check_option
 from ouslope.covariance._analytic import ledoit_peche
 from ouslope.covariance._base import BaseCovariance
+from ouslope.covariance._factors import hides_factor, is_distorted, most_factors, splits
 from ouslope.covariance._noise import effective_sizes, tail_factors
 from ouslope.covariance._sample import Sample, effective_share
 from ouslope.covariance._sums import Sums
@@ -18,8 +20,12 @@ from ouslope.covariance._sums import Sums
 N_PROJECTIONS = 6  # each costs an eigendecomposition, and later ones move little
 # The least eigenvalue of a repaired matrix, in standard errors of a correlation.
 FLOOR = 0.5
+# Or this share of the least variance that the sample supports, whose estimate is rough.
+SUPPORTED = 0.25
 # Its least value, for dependent series: clear of rounding in the largest matrices.
 MIN_FLOOR = 1e-7
+# Counting at least so many series keeps the share of false links near 0.3%.
+MIN_SERIES = 100
 
 
 class ThresholdedCovariance(BaseCovariance):
@@ -27,7 +33,8 @@ class ThresholdedCovariance(BaseCovariance):
 
     Entries of the sample covariance that chance could explain are set to zero. Slow
     series and shared heavy tails make chance correlations larger, and the automatic
-    threshold allows for both, pair by pair. The variances are kept.
+    threshold allows for both, pair by pair. Where common factors link most pairs, they
+    are kept whole, and only what they leave is thresholded. The variances are kept.
 
     Parameters
     ----------
@@ -35,6 +42,11 @@ class ThresholdedCovariance(BaseCovariance):
         ``"auto"`` thresholds correlations, so that units do not matter, and lets fewer
         than one in a hundred true zeros through. A number applies to the covariances as
         they are.
+    n_factors : "auto" or int, default="auto"
+        The number of principal components of the correlations that are kept whole.
+        ``"auto"`` adds them while the entries set to zero are together too large for
+        chance, or at odds with those kept. So it takes none where the truth is sparse;
+        nor does it if ``threshold`` is a number. 0 is the paper's rule.
     rule : {"hard", "soft"}, default="hard"
         ``"hard"`` leaves the entries above the threshold as they are. ``"soft"`` moves
         them towards zero by the threshold.
@@ -47,13 +59,17 @@ class ThresholdedCovariance(BaseCovariance):
     Attributes
     ----------
     covariance_ : ndarray of shape (n_features, n_features)
-        The stationary covariance. A constant column has a row and a column of zeros.
+        The stationary covariance. A constant column has zeros, and on the diagonal a
+        negligible variance that keeps the matrix positive definite.
     precision_ : ndarray of shape (n_features, n_features)
-        Its inverse, computed when first read.
+        Its inverse, computed when first read, with zeros for constant columns.
     location_ : ndarray of shape (n_features,)
         The mean.
     threshold_ : ndarray of shape (n_features, n_features)
-        The threshold of each pair, as a correlation; zero on the diagonal.
+        The threshold of each pair, as a correlation of what the factors leave; zero on
+        the diagonal.
+    n_factors_ : int
+        The number of factors kept. With any, ``covariance_`` has no zeros.
     effective_n_samples_ : float
         The number of independent rows that the sample is worth.
     n_transitions_ : int
@@ -65,7 +81,7 @@ class ThresholdedCovariance(BaseCovariance):
 
     See Also
     --------
-    RIECovariance : For series that are all correlated, through factors say.
+    RIECovariance : For series whose correlations have no known pattern.
 
     References
     ----------
@@ -88,11 +104,13 @@ class ThresholdedCovariance(BaseCovariance):
         self,
         threshold: float | str = "auto",
         *,
+        n_factors: int | str = "auto",
         rule: str = "hard",
         positive_definite: bool = True,
         assume_centered: bool = False,
     ) -> None:
         self.threshold = threshold
+        self.n_factors = n_factors
         self.rule = rule
         self.positive_definite = positive_definite
         self.assume_centered = assume_centered
@@ -100,44 +118,85 @@ class ThresholdedCovariance(BaseCovariance):
     def _estimate(self, sample: Sample, units: Units, whole: Sums | None) -> FloatArray:
         soft = check_option(self.rule, "rule", ("hard", "soft")) == "soft"
         definite = check_flag(self.positive_definite, "positive_definite")
-        correlation = (whole or Sums.of_rows(sample.chunks())).xy / sample.n_rows
-
-        if isinstance(self.threshold, str) and self.threshold == "auto":
-            threshold = _automatic_threshold(sample, correlation)
+        level, first, last = None, 0, 0
+        if _is_auto(self.threshold):
+            # With more than half of all factors, the rest is too small to invert.
+            last = most_factors(sample) // 2
         else:
             level = check_number(
                 self.threshold, "threshold", at_least=0, alternatives="'auto'"
             )
-            threshold = level / np.outer(units.scale, units.scale)
-        np.fill_diagonal(threshold, 0)
-        self.threshold_ = units.embed(threshold)
+        if not _is_auto(self.n_factors):
+            first = last = _check_n_factors(self.n_factors, sample)
 
-        kept = (
-            correlation - np.copysign(threshold, correlation) if soft else correlation
+        correlation = (whole or sample.sums()).xy / sample.n_rows
+        threshold = sizes = np.empty(0)
+        for split in splits(sample, correlation, first, last):
+            rest, is_last = split.correlation, split.n_factors == last
+            # Later factors change the noise little, and measuring it takes every row.
+            if 1 < split.n_factors < last and hides_factor(split, threshold, sizes):
+                continue
+            if level is None:
+                threshold, sizes = _automatic_threshold(split.rest, rest)
+            else:
+                scale = units.scale * split.scale
+                threshold = level / np.outer(scale, scale)
+            np.fill_diagonal(threshold, 0)
+            if not is_last and hides_factor(split, threshold, sizes):
+                continue
+            kept = rest - np.copysign(threshold, rest) if soft else rest
+            sparse = repaired = np.where(np.abs(rest) > threshold, kept, 0)
+            if definite or not is_last:
+                repaired = _repair(sparse, rest, sample)
+            if is_last or not is_distorted(split, sparse, repaired, threshold):
+                break
+        self.threshold_, self.n_factors_ = units.embed(threshold), split.n_factors
+        return split.join(repaired if definite else sparse)
+
+
+def _is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _check_n_factors(value: object, sample: Sample) -> int:
+    most = most_factors(sample)
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not 0 <= int(value) <= most
+    ):
+        raise ValueError(
+            f"n_factors must be 'auto' or an integer from 0 to {most}, for "
+            f"{sample.n_rows} sample(s) of {sample.n_features} feature(s) that vary; "
+            f"got {value!r}."
         )
-        sparse = np.where(np.abs(correlation) > threshold, kept, 0)
-        if definite and sample.n_features > 1:
-            # Groups of series with no link between them are mended apart.
-            _, groups = csgraph.connected_components(csr_array(sparse), directed=False)
-            for group in np.flatnonzero(np.bincount(groups) > 1):
-                members = np.flatnonzero(groups == group)
-                block = np.ix_(members, members)
-                share = effective_share(sample.memory[members].mean() ** 2)
-                sparse[block] = _make_definite(
-                    sparse[block], correlation[block], sample.dof, share
-                )
-        return sparse
+    return int(value)
 
 
-def _automatic_threshold(sample: Sample, correlation: FloatArray) -> FloatArray:
-    """Return ``sqrt(2 log d)`` standard errors, on Fisher's scale.
-
-    Counting at least 100 series keeps the share of false links near 0.3% for small d.
-    """
+def _automatic_threshold(
+    sample: Sample, correlation: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return ``sqrt(2 log d)`` standard errors of Fisher's z, and ``1 / error²``."""
     sizes = effective_sizes(sample) / tail_factors(sample, correlation)
     # Fisher's transform has the variance 1 / (n - 3), and the mean has taken one.
     sizes = np.maximum(sizes - 2, 0.5)
-    return np.tanh(np.sqrt(2 * math.log(max(sample.n_features, 100)) / sizes))
+    n_series = max(sample.n_features, MIN_SERIES)
+    return np.tanh(np.sqrt(2 * math.log(n_series) / sizes)), sizes
+
+
+def _repair(sparse: FloatArray, correlation: FloatArray, sample: Sample) -> FloatArray:
+    """Make each group of linked series positive definite, apart from the others."""
+    repaired = sparse.copy()
+    if sample.n_features > 1:
+        _, groups = csgraph.connected_components(csr_array(sparse), directed=False)
+        for group in np.flatnonzero(np.bincount(groups) > 1):
+            members = np.flatnonzero(groups == group)
+            block = np.ix_(members, members)
+            share = effective_share(sample.memory[members].mean() ** 2)
+            repaired[block] = _make_definite(
+                sparse[block], correlation[block], sample.dof, share
+            )
+    return repaired
 
 
 def _make_definite(
@@ -152,7 +211,9 @@ def _make_definite(
     if is_definite(sparse, floor):
         return sparse
     spectrum = np.maximum(np.linalg.eigvalsh(correlation), 0)
-    floor = min(floor, max(ledoit_peche(spectrum, dof, share)[0] / 4, MIN_FLOOR))
+    floor = min(
+        floor, max(ledoit_peche(spectrum, dof, share)[0] * SUPPORTED, MIN_FLOOR)
+    )
 
     # Douglas-Rachford steps between the two sets, aimed past the floor to cross it.
     free = (sparse != 0) & ~np.eye(len(sparse), dtype=bool)

@@ -12,13 +12,16 @@ from ouslope.covariance._sums import Sums
 MIN_EXCESS = 4.5
 
 
-def even_out(sample: Sample, whole: Sums) -> tuple[Sample, Sums]:
-    """Scale down the rows that share a burst of volatility, keeping the total variance.
+def even_out(sample: Sample, whole: Sums) -> Sample | None:
+    """Scale down the rows that share a burst of volatility; ``None`` if none do.
 
-    If all series swell together, rows scaled to one size give the covariance with much
+    If all series swell together, rows scaled to one size give the eigenvectors with far
     less noise. If the large rows have correlations of their own, that is biased. So the
     result moves from the plain sums only as far as noise explains the difference, as
     James and Stein's estimator does, and stays consistent either way.
+
+    The variances must still come from the plain rows: the large ones are those on which
+    all series move together, and hold much of the risk of the market.
     """
     n_rows = sample.n_rows
     sizes = np.concatenate([np.vecdot(rows, rows) for rows in sample.chunks()])
@@ -26,12 +29,11 @@ def even_out(sample: Sample, whole: Sums) -> tuple[Sample, Sums]:
     # the covariance, here from the products of distinct rows.
     normal = 2 * (np.vdot(whole.xy, whole.xy) - sizes @ sizes) / (n_rows * (n_rows - 1))
     if not 0 < normal * (1 + MIN_EXCESS / math.sqrt(n_rows)) < sizes.var():
-        return sample, whole
+        return None
 
     weights = 1 / (sizes + normal / sizes.mean())
     weights *= sizes.sum() / (weights @ sizes)
-    shift = Sums.of_rows(sample.weighted(weights).chunks()).xy - whole.xy
+    shift = sample.weighted(weights).sums().xy - whole.xy
     noise = np.sum(((weights - 1) * sizes) ** 2)
     step = noise / max(np.vdot(shift, shift), noise)
-    sample = sample.weighted(1 + step * (weights - 1))
-    return sample, Sums.of_rows(sample.chunks())
+    return sample.weighted(1 + step * (weights - 1))

@@ -31,13 +31,19 @@ def cross(X, y):
         ("analytic", 400, 0),
     ],
 )
-def test_the_loss_is_near_the_oracle(draw, rng, method, n, memory):
+@pytest.mark.parametrize("standardize", [False, True])
+def test_the_loss_is_near_the_oracle(draw, rng, method, n, memory, standardize):
     both = draw(JOINT, n, rng, memory)
-    model = RIECrossCovariance(method).fit(*np.hsplit(both, [80]))
+    model = RIECrossCovariance(method, standardize=standardize)
+    model.fit(*np.hsplit(both, [80]))
     left, values, right = np.linalg.svd(np.cov(both.T)[:80, 80:], full_matrices=False)
     oracle = (left * np.diag(left.T @ TRUTH @ right.T)) @ right
     cleaned = model.cross_covariance_
     assert np.sum((cleaned - TRUTH) ** 2) < 1.1 * np.sum((oracle - TRUTH) ** 2)
+    if standardize:
+        values = np.linalg.svdvals(np.corrcoef(both.T)[:80, 80:])
+        scale = both.std(axis=0, ddof=1)
+        cleaned = cleaned / np.outer(scale[:80], scale[80:])
     assert_allclose(model.sample_singular_values_, values, atol=1e-10)
     assert_allclose(model.singular_values_, np.linalg.svdvals(cleaned), atol=1e-10)
 
@@ -59,6 +65,16 @@ def test_predictions_match_least_squares_or_beat_it(draw, rng, n, margin):
         for model in (RIECrossCovariance(), LinearRegression(tol=0))
     )
     assert ours > max(peer + margin, 0)
+
+
+@pytest.mark.parametrize("method", ["cv", "analytic"])
+def test_copies_in_mixed_units_have_no_correlation_above_one(draw, rng, method):
+    for _ in range(20):
+        X = draw(np.ones((6, 6)) + np.diag(rng.uniform(0, 0.3, 6) ** 3), 30, rng)
+        X, y = X * rng.lognormal(0, 3, (2, 1, 6))
+        implied = RIECrossCovariance(method).fit(X, y).cross_covariance_
+        implied /= np.outer(X.std(axis=0, ddof=1), y.std(axis=0, ddof=1))
+        assert 0.8 < implied.max() <= 1 + 1e-12
 
 
 def test_a_single_target_keeps_its_shape(sets):

@@ -96,6 +96,7 @@ def test_rows_with_a_nan_are_left_out_and_give_nan(fit, X):
     assert np.isnan(model.mahalanobis(holed)[:100]).all()
     with pytest.raises(ValueError, match="Every row of X has a NaN"):
         model.score(holed[:100])
+    assert np.isfinite(model.score(np.nan_to_num(holed[:100])))
 
 
 @pytest.mark.parametrize(
@@ -134,8 +135,24 @@ def test_a_constant_column_gets_zeros_and_changes_nothing_else(fit, X):
 
 def test_all_columns_may_be_constant(fit):
     X = np.full((10, 3), 0.3)
-    assert not fit(X).covariance_.any()
+    assert_allclose(fit(X).covariance_, 0, atol=1e-12)
+    assert not fit(X).precision_.any()
     assert_array_equal(fit(X).predict(X), X)
+    assert_usable(fit(X), X)
+
+
+@pytest.mark.parametrize("value", [0, -7, 1e-200, 1e200])
+def test_a_constant_column_leaves_the_matrix_positive_definite(fit, X, value):
+    model = fit(np.insert(X, 2, value, axis=1))
+    assert np.isfinite(np.linalg.cholesky(model.covariance_)).all()
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_remedy_for_an_extreme_unit_works(fit, X, unit):
+    X[:, 1] *= unit
+    with pytest.raises(ValueError, match="Divide the column by its largest"):
+        fit(X)
+    X[:, 1] /= np.abs(X[:, 1]).max()
     assert_usable(fit(X), X)
 
 

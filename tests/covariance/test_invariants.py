@@ -65,9 +65,9 @@ def test_a_common_unit_only_rescales_an_unstandardised_fit(sample, method, case,
 
 
 @pytest.mark.parametrize("method", ["cv", "analytic"])
-@given(case=cases, n_targets=st.integers(1, 12))
+@given(case=cases, n_targets=st.integers(1, 12), standardize=st.booleans())
 def test_cross_covariance_follows_units_shifts_and_swaps(
-    sample, method, case, n_targets
+    sample, method, case, n_targets, standardize
 ):
     seed, d, *rest = case
     both, rng = sample(seed, d + n_targets, *rest)
@@ -75,9 +75,13 @@ def test_cross_covariance_follows_units_shifts_and_swaps(
     order = rng.permutation(d)
 
     def cross(X, y):
-        return RIECrossCovariance(method).fit(X, y).cross_covariance_
+        model = RIECrossCovariance(method, standardize=standardize)
+        return model.fit(X, y).cross_covariance_
 
     expected = cross(X, y)
-    moved = cross(1e-4 * (X[:, order] + 100), 1e6 * (y - 50))
-    assert_allclose(moved / 100, expected[order], atol=1e-7)
+    u, v = 1e-4, 1e6
+    if standardize:
+        u, v = (10 ** rng.uniform(-6, 6, count) for count in (d, n_targets))
+    moved = cross(u * (X[:, order] + 100), v * (y - 50))
+    assert_allclose(moved / np.outer(u, v), expected[order], atol=1e-7)
     assert_allclose(cross(y, X), expected.T, atol=1e-7)

@@ -121,3 +121,15 @@ def test_crashes_with_their_own_correlation_are_not_evened_away(rng):
     crashes = (rng.random((n, 1)) < 0.05) * rng.normal(0, 4, (n, 1))
     model = RIECovariance().fit(rng.standard_normal((n, 10)) + crashes)
     assert_allclose(model.covariance_, np.eye(10) + 0.8, atol=0.1)
+
+
+@pytest.mark.parametrize(("n_crashing", "error"), [(20, 0.03), (5, 0.07)])
+def test_series_that_crash_together_keep_their_joint_risk(rng, n_crashing, error):
+    portfolio, ratios = np.arange(20) < n_crashing, []
+    for _ in range(30):
+        X = rng.standard_t(5, (250, 1)) + rng.standard_normal((250, 20))
+        X += portfolio * rng.normal(0, 6, (250, 1)) * (rng.random((250, 1)) < 0.03)
+        covariance = RIECovariance().fit(X).covariance_
+        assert_allclose(covariance.diagonal(), X.var(axis=0, ddof=1))
+        ratios.append(portfolio @ covariance @ portfolio / np.var(X @ portfolio))
+    assert np.mean(ratios) == pytest.approx(1, abs=error)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.covariance import EmpiricalCovariance
+from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -70,6 +71,20 @@ def test_discriminant_analysis_gains_from_cleaning(draw, rng, estimator):
     assert cleaned > plain + 0.05
 
 
+@pytest.mark.parametrize("estimator", [RIECovariance(), ThresholdedCovariance()])
+@pytest.mark.parametrize(("level", "unit"), [(0, 1), (0.1, 1), (255, -1), (0, 1e-12)])
+def test_blank_pixels_change_no_discriminant(estimator, level, unit):
+    X, labels = load_digits(return_X_y=True)
+    X, known = level + unit * X, slice(1000)
+    varying = np.ptp(X[known], axis=0) > 0
+    model = LinearDiscriminantAnalysis("eigen", covariance_estimator=estimator)
+    expected = model.fit(X[known, varying], labels[known]).predict(X[:, varying])
+    shares = model.explained_variance_ratio_
+    assert_array_equal(model.fit(X[known], labels[known]).predict(X), expected)
+    assert_allclose(model.explained_variance_ratio_, shares, atol=0.01)
+    assert model.score(X[1000:], labels[1000:]) > 0.9
+
+
 @pytest.mark.parametrize("n", [100, 30_000])
 def test_a_model_owes_nothing_to_its_input_after_fit(draw, rng, n):
     X, new = draw(5, n, rng, 0.7), draw(5, 3, rng)
@@ -88,6 +103,12 @@ def test_a_model_owes_nothing_to_its_input_after_fit(draw, rng, n):
         (RIECovariance, "assume_centered", None),
         (ThresholdedCovariance, "threshold", -1),
         (ThresholdedCovariance, "threshold", "best"),
+        (ThresholdedCovariance, "n_factors", -1),
+        (ThresholdedCovariance, "n_factors", 2),
+        (ThresholdedCovariance, "n_factors", 1.0),
+        (ThresholdedCovariance, "n_factors", True),
+        (ThresholdedCovariance, "n_factors", "all"),
+        (RIECrossCovariance, "standardize", "no"),
         (ThresholdedCovariance, "rule", "firm"),
         (ThresholdedCovariance, "positive_definite", 1),
         (RIECrossCovariance, "method", "clip"),
