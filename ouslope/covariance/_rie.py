@@ -170,14 +170,13 @@ def _clean(
     n_hidden = n_features - sample.n_features
     if whole is None or basis is not None:
         whole = sample.sums()
-    before: FloatArray
     if method == "cv" and even and (evened := even_out(sample, whole)):
         guide = evened.sums, evened.sums()
-        before, vectors = np.linalg.eigvalsh(whole.xy), np.linalg.eigh(guide[1].xy)[1]
+        values, vectors = np.linalg.eigvalsh(whole.xy), np.linalg.eigh(guide[1].xy)[1]
     else:
         guide = None
-        before, vectors = np.linalg.eigh(whole.xy)
-    before = np.pad(np.maximum(before, 0) / sample.dof, (n_hidden, 0))
+        values, vectors = np.linalg.eigh(whole.xy)
+    before = np.pad(np.maximum(values, 0, dtype=float) / sample.dof, (n_hidden, 0))
 
     share = effective_share(memory**2)
     if method == "analytic":

@@ -53,6 +53,7 @@ def test_a_high_level_costs_no_digits(fit, X, level, dtype):
         lambda X: dated(X)[::-1],
         lambda X: dated(X).sample(frac=1, random_state=0),
         lambda X: dated(X).rename(index=lambda day: f"{day:%Y-%m-%d}")[::-1],
+        lambda X: dated(X)[::-1].reset_index(),
         transitions,
     ],
 )
@@ -109,7 +110,6 @@ def test_rows_with_a_nan_are_left_out_and_give_nan(fit, X):
         (lambda X: X * [1, 1e-200, 1, 1, 1, 1], "column 1 of X"),
         (lambda X: np.zeros((20, 100_000)), "ranspos"),
         (lambda X: dated(X).iloc[[0, 1, 1, 2, 3]], "2020-01-02"),
-        (lambda X: dated(X).reset_index(), "set_index"),
     ],
 )
 def test_unusable_input_is_refused_with_its_cause(fit, X, spoil, message):
