@@ -86,11 +86,14 @@ def _match_columns(estimator: Any, stack: Stack, *, reset: bool) -> None:
         return
     if labels is None or labels == (known := list(fitted_names(estimator))):
         return
+    pairs = enumerate(zip(labels, known, strict=True))
+    # A label of NaN is unequal to itself.
+    differing = [j for j, (a, b) in pairs if repr(a) != repr(b) and a != b]
     # Columns that were given no labels are numbered, which says nothing against others.
     is_plain = list(range(len(known))) in (labels, known)
     is_shuffled = set(labels) == set(known) and getattr(estimator, "_labels", None)
-    if is_shuffled or not is_plain:
-        column = next(j for j, label in enumerate(labels) if label != known[j])
+    if differing and (is_shuffled or not is_plain):
+        column = differing[0]
         raise ValueError(
             f"Column {column} of X is {labels[column]!r}, but in fit it was "
             f"{known[column]!r}. Pass the same columns, in the same order."

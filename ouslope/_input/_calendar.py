@@ -155,6 +155,8 @@ def usual_gap(gaps: FloatArray) -> float | None:
     gaps = np.sort(gaps)
     if gaps[0] == gaps[-1]:
         return float(gaps[0])
+    if _is_thinned(gaps):
+        return float(gaps[0])
     n_usual = math.ceil(_USUAL_SHARE * len(gaps))
     is_dense = gaps[n_usual - 1 :] <= gaps[: len(gaps) - n_usual + 1] * _USUAL_WIDTH
     if not is_dense.any():
@@ -167,6 +169,18 @@ def usual_gap(gaps: FloatArray) -> float | None:
         cluster = gaps[start : np.searchsorted(gaps, 3 * usual / 2, side="right")]
         middle = cluster[(len(cluster) - 1) // 2]
     return float(middle) if cluster.std() <= _MAX_SCATTER * cluster.mean() else None
+
+
+def _is_thinned(gaps: FloatArray) -> bool:
+    """Tell whether sorted ``gaps`` are those of a grid that lost most rows at random.
+
+    The shortest gap is then about the most common, although it may be no tenth.
+    """
+    n_shortest = np.searchsorted(gaps, gaps[0], side="right")
+    if not 1 < n_shortest < _USUAL_SHARE * len(gaps) or (gaps % gaps[0]).any():
+        return False
+    counts = np.unique(gaps, return_counts=True)[1]
+    return bool(2 * n_shortest >= max(counts.max(), _USUAL_SHARE * len(gaps)))
 
 
 def _months(gaps: FloatArray, seconds: float) -> int:

@@ -47,6 +47,7 @@ def read_index(
             ) from None
         if stamps is not None:
             parts.append(stamps)
+        is_numbered |= stamps is None
     if not parts:
         return bool(stack.indexes)
     kinds = {str(part.kind) for part in parts}
@@ -67,7 +68,11 @@ def _to_stamps(index: Any, is_numbered: bool) -> Stamps | None:
         return index
     import pandas as pd
 
-    if isinstance(index, pd.RangeIndex) and index.start == 0 and index.step > 0:
+    if (
+        isinstance(index, pd.RangeIndex)
+        and index.step > 0
+        and (is_numbered or index.start == 0)
+    ):
         return None
     if isinstance(index, pd.MultiIndex):
         if index.nlevels > 1:
@@ -103,7 +108,8 @@ def _refuse_levels(index: Any) -> NoReturn:
     raise _OrderInDoubtError(
         f"it is a MultiIndex. If level {time} is the time, pass a list of paths, "
         f"[path.droplevel({levels}) for _, path in X.groupby(level={levels})], or "
-        f"X.unstack({levels}) if the rest names series."
+        f"X.unstack({levels}) if the rest names series. If it came unasked from a "
+        "file, check the separator."
     )
 
 

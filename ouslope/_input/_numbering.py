@@ -52,12 +52,12 @@ def match_stride(
 
     There is a gap before each row; the first is from the ``previous`` number, if any.
     """
-    index = stack.indexes[0]
-    if len(stack.indexes) == 1 and hasattr(index, "step") and len(index) > 1:
-        # A range has one gap, however long it is.
-        is_next = previous is None or index[0] - previous <= index.step
-        if is_next and (known is None or index.step <= known):
-            return (known if known and index.step > 1 else float(index.step)), None
+    # A range has one gap, however long it is.
+    step, *others = {getattr(index, "step", None) for index in stack.indexes}
+    if step and not others and len(stack.rows) > len(stack.indexes):
+        is_next = previous is None or stack.indexes[0][0] - previous <= step
+        if is_next and (known is None or step <= known):
+            return (known if known and step > 1 else float(step)), None
     numbers = np.full(len(stack.rows) + 1, np.nan if previous is None else previous)
     for index, (a, b) in zip(stack.indexes, pairwise(stack.bounds + 1), strict=True):
         numbers[a:b] = (

@@ -110,7 +110,8 @@ def _refuse_text(values: NDArray[Any], name: Any) -> NoReturn:
     row, text = (words or texts)[0]
     if len({word for _, word in words}) <= 1 or 2 * len(words) <= len(values):
         remedy = (
-            "Drop it if it is no series. Otherwise pandas.to_numeric("
+            "If that row is a header, or the column no series, leave it out. Otherwise "
+            "pandas.to_numeric("
             f"X[{name!r}], errors='coerce') makes it numbers, and its words NaN."
         )
     else:

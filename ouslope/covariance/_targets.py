@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from narwhals.stable.v2.dependencies import is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
 from ouslope._input import Paths, read_paths, stack_paths
@@ -84,7 +84,10 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
 
 def _as_columns(y: Any, X: Any, n_row_axes: int) -> tuple[Any, bool]:
     """Give a single series its axis, and a frame labelled like ``X`` its order."""
-    labelled = is_pandas_dataframe(X) and hasattr(y, "loc") and len(X) == len(y)
+    if hasattr(y, "dims") and getattr(y, "ndim", 0) == 1:  # xarray
+        y = y.to_pandas()
+    is_pandas = is_pandas_dataframe(y) or is_pandas_series(y)
+    labelled = is_pandas_dataframe(X) and is_pandas and len(X) == len(y)
     if labelled and X.index.is_unique and X.index.isin(y.index).all():
         y = y.loc[X.index]
     if not hasattr(y, "shape"):

@@ -11,7 +11,7 @@ alpha : float or {"auto", "theory"}, default="auto"
     which is sparser. See :ref:`alpha`.""",
     "cv": """\
 alphas : int or array-like, default=30
-    The values of ``alpha`` to try, or their number.
+    The values of ``alpha`` to try, or their number; 10,000 at most.
 cv : int, splitter or iterable, default=5
     A number of contiguous blocks of transitions, or any scikit-learn splitter. A
     splitter deals out the paths if there are several, or else the rows in time order,
@@ -20,21 +20,22 @@ cv : int, splitter or iterable, default=5
 dt : float, default=1.0
     The model time between rows, or in one ``step_`` of a time index.
 time_unit : str or timedelta, default=None
-    The duration of one unit of model time, such as ``"1h"``. Every gap of a time
-    index then counts at its length.
+    The duration of one unit of model time, such as ``"1h"``, or ``"1MS"`` for a
+    calendar month. Every gap of a time index then counts at its length.
 discretization : {"exact", "euler"}, default="exact"
     ``"exact"`` is consistent at any ``dt``. ``"euler"`` takes the transition matrix
     to be ``I - drift * dt``.
 noise_covariance : {"auto", "diagonal"} or array-like, default="auto"
     The covariance of the Brownian noise per unit of time, if it is known. Otherwise
-    it is estimated, in full or on the diagonal.
+    it is estimated, in full or on the diagonal. A frame is read by its labels.
 jump_threshold : float or None, default=4.0
     Residuals beyond this many robust standard deviations are jumps, which are kept
     from disturbing the drift. None turns the filter off.
 fit_intercept : bool, default=True
     Whether to estimate the mean, or to take it as zero.
 support : array-like of shape (n_features, n_features), default=None
-    A boolean mask of the entries of the drift that may be non-zero.
+    A boolean mask of the entries of the drift that may be non-zero, the diagonal
+    included. A frame is read by its labels.
 n_jobs : int, default=None
     The number of threads for large inputs: -1 for all cores, None for as many as
     BLAS is allowed.""",
@@ -59,7 +60,7 @@ adaptive : bool, default=False
     sparse networks this about halves the error.
 penalty_factor : array-like of shape (n_features, n_features), default=None
     A multiplier of the penalty on each entry. Zero leaves it free, and infinity
-    holds it at zero.""",
+    takes it out of ``support``. A frame is read by its labels.""",
     "slope": """\
 weights : "minimax" or array-like, default="minimax"
     The weight of each of the ``p`` penalised entries, from the largest entry to the
@@ -67,7 +68,8 @@ weights : "minimax" or array-like, default="minimax"
     "attributes": """\
 drift_ : ndarray of shape (n_features, n_features)
     The drift, indexed ``[target, source]``. A positive entry pushes the target down
-    when the source is above its mean. Constant series have a zero row and column.
+    when the source is above its mean. Constant and empty series have a zero row and
+    column.
 mean_ : ndarray of shape (n_features,)
     The level to which each series reverts, jumps included.
 intercept_ : ndarray of shape (n_features,)
