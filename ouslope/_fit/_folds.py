@@ -14,6 +14,9 @@ from ouslope._typing import IndexArray
 from ouslope._validation import check_count
 
 _TRAIN, _TEST = 1, 2
+_N_ROLES = 4  # neither, either or both
+_MIN_TRANSITIONS = 4  # so that half of them can still be fitted
+_GROUPS_PER_SPLIT = 4  # beyond this, two overlapping sets for each are cheaper
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def _blocks(count: int, paths: Paths) -> Folds:
     starts: range | IndexArray = range(n_pairs)
     if paths.n_transitions < n_pairs:
         starts = np.flatnonzero(~np.isnan(paths.transitions))
-    if len(starts) < max(count, 4):
+    if len(starts) < max(count, _MIN_TRANSITIONS):
         raise ValueError(
             f"{len(starts)} transitions are too few for cv={count}. Pass more rows, or "
             "use OULasso or OUSlope, which need no folds."
@@ -60,9 +63,9 @@ def _from_roles(roles: list[np.ndarray]) -> Folds:
     labels = np.zeros(len(roles[0]), dtype=np.intp)
     for role in roles:
         _, first, labels = np.unique(
-            4 * labels + role, return_index=True, return_inverse=True
+            _N_ROLES * labels + role, return_index=True, return_inverse=True
         )
-        if len(first) > 4 * len(roles):
+        if len(first) > _GROUPS_PER_SPLIT * len(roles):
             return _overlapping(roles)
     groups = {k: np.flatnonzero(labels == k) for k in range(len(first))}
     splits = [

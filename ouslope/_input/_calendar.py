@@ -24,6 +24,7 @@ _NEARBY = 70  # rows on either side that show the week: ten weeks, so that it ma
 _LONGEST_WEEKEND = 3  # days; a longer pause is most of the week
 _MAX_WAIT = 10  # gaps; by then one of them is a tenth
 _SAME = 0.05  # relative difference of two gaps that confirm each other, as months do
+_MIN_MONTHS = 8  # this many months or years differ in length, unlike four weeks
 _WEEKEND = [2, 3]  # day 0, the first of January 1970, was a Thursday
 
 
@@ -186,8 +187,7 @@ def _is_thinned(gaps: FloatArray) -> bool:
 def _months(gaps: FloatArray, seconds: float) -> int:
     """Return the number of calendar months in the usual gap, or 0 if it is not such."""
     months = float(whole_months(np.array(seconds)))
-    # Eight months or years never have one length, as four weeks or 30 days do.
-    if math.isnan(months) or (len(gaps) >= 8 and not (gaps % seconds).any()):
+    if math.isnan(months) or (len(gaps) >= _MIN_MONTHS and not (gaps % seconds).any()):
         return 0
     near = gaps[np.abs(gaps - seconds) < SLACK * seconds]
     return int(months) if round(near.mean() / MONTH) == months else 0

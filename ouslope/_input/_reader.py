@@ -44,7 +44,7 @@ def read_paths(
     """
     stack = X if isinstance(X, Stack) else stack_paths(X)
     clock = replace(clock or Clock(), is_timed=times is not None)
-    was_numbered = clock.stride is not None or bool(after and after.number is not None)
+    was_numbered = clock.stride is not None or bool(after and not after.stamps)
     track, layout = arrange(
         stack, times, after, rows_as_given=rows_as_given, is_numbered=was_numbered
     )

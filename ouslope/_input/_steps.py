@@ -9,6 +9,12 @@ from ouslope._input._durations import MONTH, whole_months
 from ouslope._input._stamps import Stamps
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
+_TEXT_ROUNDING = 1e-6  # of a step; times read from text have lost digits
+_ULPS = 4  # two gaps that are compared have four rounded ends
+_MAX_ROUNDING = (
+    0.05  # of a step; a larger difference may be real, however coarse the floats
+)
+
 # The steps, NaN where two rows are not joined, and the length that they share, if any.
 Steps: TypeAlias = tuple[FloatArray, float | None]
 
@@ -57,8 +63,9 @@ def _shared_length(lengths: FloatArray, times: NDArray[Any]) -> float | None:
     shortest, longest = float(lengths.min()), float(lengths.max())
     if shortest == longest:
         return shortest
-    # Times read from text have lost digits, and large ones have few to spare.
-    rounding = 1e-6 * shortest
+    rounding = _TEXT_ROUNDING * shortest
     if times.dtype.kind == "f":
-        rounding += min(4 * float(np.spacing(np.abs(times).max())), 0.05 * shortest)
+        rounding += min(
+            _ULPS * float(np.spacing(np.abs(times).max())), _MAX_ROUNDING * shortest
+        )
     return float(lengths.mean()) if longest - shortest <= rounding else None

@@ -11,6 +11,7 @@ import numpy as np
 from ouslope._input._stamps import Stamps
 
 _ISO_DATE = re.compile(r"\s*\d{4}([-/]\d\d?\b|\.\d\d?\.\d)")
+_SMALL = 1000  # entries; up to here, converting them costs less than reading the dtypes
 
 
 class Table(NamedTuple):
@@ -37,8 +38,7 @@ def take_apart(X: Any) -> Table:
 
 def _from_pandas(frame: Any) -> Table:
     labels = frame.columns.tolist()
-    # For the short paths of a long list, looking at the dtypes costs the most.
-    if frame.size <= 1000 and (array := frame.to_numpy()).dtype.kind == "f":
+    if frame.size <= _SMALL and (array := frame.to_numpy()).dtype.kind == "f":
         return Table(array, labels, frame.index, frame)
     dated = [
         j
