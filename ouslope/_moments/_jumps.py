@@ -17,6 +17,8 @@ from ouslope._typing import FloatArray, IndexArray
 
 # How many of its standard errors the pilot may be off, its shrinkage included.
 _DOUBT = 6.0
+# Independent jumps make twice their expected runs, plus ten, in one path in a million.
+_BUNCHED, _FEW_RUNS = 2, 10
 _BLOCK_ENTRIES = 2**17  # a megabyte, which stays in cache
 _LEAST_BLOCK = 1024  # rows, so that the work on them outweighs that on d x d sums
 
@@ -88,6 +90,7 @@ class FoundJumps:
     spikes: Keyed[int, Spikes] = field(default_factory=Keyed)  # by column
     faults: tuple[int, ...] = ()  # the columns that these seem to distort
     is_settled: bool = True  # whether another pilot would find much the same
+    n_runs: int = 0  # transitions that jumped right after another
 
     @classmethod
     def at(
@@ -99,7 +102,14 @@ class FoundJumps:
         sample = Reservoir(chunk.offset + starts, roots**2, jumps * roots[:, None])
         jumped = jumps != 0
         spikes = find_spikes(chunk, starts, jumped)
-        return cls(int(np.count_nonzero(jumped)), len(starts), sample, spikes)
+        counts = int(np.count_nonzero(jumped)), len(starts)
+        n_runs = int(np.count_nonzero(np.diff(starts) == 1))
+        return cls(*counts, sample, spikes, n_runs=n_runs)
+
+    def are_bunched(self, count: int) -> bool:
+        """Whether they follow each other too often, in ``count`` transitions."""
+        chance = self.n_transitions**2 / count
+        return self.n_runs > _BUNCHED * chance + _FEW_RUNS
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -107,6 +117,7 @@ class FoundJumps:
             self.n_transitions + other.n_transitions,
             self.sample + other.sample,
             self.spikes + other.spikes,
+            n_runs=self.n_runs + other.n_runs,
         )
 
     def find_faults(

@@ -1,6 +1,6 @@
 """The moments of a set of transitions, which merge exactly."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -98,26 +98,27 @@ class Moments:
         roots: FloatArray,
         states: FloatArray,
         origin: FloatArray,
-        increments: FloatArray,
         weights: FloatArray,
-    ) -> Self:
-        """Sum weighted transitions, as ``gather`` returns them about ``origin``."""
+        *increments: FloatArray,
+    ) -> Iterator[Self]:
+        """Sum weighted transitions, once for each version of their ``increments``.
+
+        They are as ``gather`` returns them about ``origin``.
+        """
         lengths, factors = roots**2, np.sqrt(weights)[:, None]
         duration, mass = float(lengths.sum()), float(weights @ lengths)
-        x, v, ones = factors * states, factors * increments, factors[:, 0] * roots
-        state, velocity = ones @ x / mass, ones @ v / mass
-        return cls(
-            len(roots),
-            duration,
-            float(lengths @ lengths) / duration,
-            np.log(lengths).sum(),
-            origin + state,
-            velocity,
-            x.T @ x - np.outer(mass * state, state),
-            v.T @ x - np.outer(mass * velocity, state),
-            v.T @ v - np.outer(mass * velocity, velocity),
-            mass / duration,
-        )
+        step, log_steps = float(lengths @ lengths) / duration, np.log(lengths).sum()
+        steps = len(roots), duration, step, log_steps
+        x, ones = factors * states, factors[:, 0] * roots
+        state = ones @ x / mass
+        gram = x.T @ x - np.outer(mass * state, state)
+        for version in increments:
+            v = factors * version
+            velocity = ones @ v / mass
+            cross = v.T @ x - np.outer(mass * velocity, state)
+            square = v.T @ v - np.outer(mass * velocity, velocity)
+            means = origin + state, velocity
+            yield cls(*steps, *means, gram, cross, square, mass / duration)
 
     def normalize(self) -> Self:
         """Scale the weights to a mean of one."""

@@ -20,6 +20,8 @@ _WILD = 20.0
 _CHANCE = 4.5  # standard errors, which one correlation in 150,000 exceeds
 _SLIGHT = 0.02  # a correlation of the sizes that moves no cutoff by over a few percent
 _USUAL = 3.0  # scales, to which the sizes are clipped so that jumps count for little
+# However peaked the noise, at most a fifth of the moves are four scales long.
+_UPPER, _LONG = 0.8, 4
 _SHIFT = 1.75  # of a stream's scale; six standard errors in a piece of 100 rows
 
 
@@ -52,26 +54,28 @@ class Volatility:
     """The size of the noise ``e``, jumps aside, and how it grows with the states."""
 
     scale: FloatArray  # robust
-    squares: Lazy[FloatArray]  # <e_i² x_j²>, and <e_i²> <x_j²>
+    squares: Lazy[FloatArray]  # the rows of <e_i² x_j²>, then <e_i²>, then <x_j²>
 
     def blend(self, other: Self, share: float) -> Self:
         """Move towards ``other`` by ``share``."""
         squares = (1 - share) * self.squares.get() + share * other.squares.get()
-        scale = (1 - share) * self.scale + share * other.scale
+        # A crisis is left to the running volatility.
+        limit = np.where(self.scale > 0, _SHIFT * self.scale, np.inf)
+        scale = (1 - share) * self.scale + share * np.minimum(other.scale, limit)
         return type(self)(scale, Lazy(lambda: squares))
 
     @property
     def inflation(self) -> FloatArray:
         """White's variance of each entry over the classical one, if it is larger."""
-        joint, apart = self.squares.get()
+        squares = self.squares.get()
+        joint, apart = squares[:-2], np.outer(*squares[-2:])
         return np.asarray(np.maximum(joint / np.where(apart > 0, apart, np.inf), 1))
 
 
 def white_squares(noise: FloatArray, states: FloatArray, limits: FloatArray) -> Any:
     """Return ``Volatility.squares``, without the noise beyond ``limits``."""
     noise, states = (noise * (np.abs(noise) <= limits)) ** 2, states**2
-    apart = np.outer(noise.mean(axis=0), states.mean(axis=0))
-    return np.array([noise.T @ states / len(noise), apart])
+    return np.vstack([noise.T @ states / len(noise), noise.mean(0), states.mean(0)])
 
 
 class Residuals:
@@ -97,9 +101,8 @@ class Residuals:
             sizes[increments == 0] = np.nan
             parts.append((index, states, sizes))
         _, self.states, self.sizes = in_order(parts)
-        median, upper = quantiles(self.sizes, np.array([[0.5], [0.8]]))
-        # However peaked the noise, at most a fifth of the moves are four scales long.
-        self.scale = np.fmax(np.maximum(median / ndtri(0.75), upper / 4), 0)
+        median, upper = quantiles(self.sizes, np.array([[0.5], [_UPPER]]))
+        self.scale = np.fmax(np.maximum(median / ndtri(0.75), upper / _LONG), 0)
 
     def read(
         self, chunk: Chunk, index: IndexArray, key: int

@@ -14,6 +14,8 @@ from ouslope._typing import BoolArray, IndexArray
 _MAX_REPEATS = 50  # of a value that stands for a missing one
 _LEFT = 0.2  # of a spike, at most, after the next value; a true jump leaves over half
 _DISTORTION = 0.05  # of a series' squared moves, and so of its rate, worth a warning
+_USUAL = 0.8  # quantile of a size; above zero even if most days have no move
+_ENOUGH = 20  # transitions, so that four lie beyond that quantile
 _DWARFS = 10  # usual moves; heavy-tailed noise seldom goes that far and straight back
 
 
@@ -42,13 +44,13 @@ class Spikes:
         is_as_long = probe.steps >= self.step / 2
         if (
             self.square < max(_DISTORTION * raw, (raw - filtered) / 2)
-            or is_as_long.sum() < 20
+            or is_as_long.sum() < _ENOUGH
         ):
             return False
         starts, ends = probe.values[is_as_long].T
         # Steps are smaller than the spread of the states if over half of a state lasts.
-        spread = np.quantile(np.abs(starts - np.median(starts)), 0.8)
-        move = np.quantile(np.abs(ends - starts), 0.8)
+        spread = np.quantile(np.abs(starts - np.median(starts)), _USUAL)
+        move = np.quantile(np.abs(ends - starts), _USUAL)
         return bool(0 < move < min(spread, self.size / _DWARFS))
 
 

@@ -15,6 +15,7 @@ from ouslope._moments._source import Source
 from ouslope._moments._weights import WeighingFilter
 from ouslope._state import stored
 
+_ROUNDING = 1e-9  # relative, that differences of times leave in equal steps
 _SPARE = 1.25  # lots drawn for each one needed, since the number below a share varies
 
 
@@ -56,7 +57,7 @@ class Summary:
     def is_even(self) -> bool:
         """Whether all the steps had one length."""
         mean = self.duration / self.n_transitions
-        return all(abs(part.step / mean - 1) < 1e-9 for part in self.raw.values())
+        return all(abs(part.step / mean - 1) < _ROUNDING for part in self.raw.values())
 
     @property
     def holds_all_rows(self) -> bool:
@@ -133,7 +134,8 @@ def filter_jumps(
         probe = _read(summary.recent, {}, summary.bins, 1.0).probe
     if not len(piece.probe) or not len(probe):
         return summary
-    share = sum(m.count for m in piece.raw.by_bin().values()) / summary.n_transitions
+    count = sum(part.count for part in piece.raw.by_bin().values())
+    share = count / summary.n_transitions
 
     def blend(own: Volatility) -> Volatility:
         return past.volatility.blend(own, share) if past.volatility else own
@@ -144,12 +146,13 @@ def filter_jumps(
     is_weighted = summary.is_weighted or not residuals.are_calm(
         summary.raw.by_bin(), past.volatility
     )
+    if not is_weighted:
+        filtered, jumps = JumpFilter(*rule).run(source, piece.raw)
+        sums = Sums.unweighted(past.filtered + filtered, summary.raw)
+        is_weighted = jumps.are_bunched(count)  # in a crisis too short for the probe
     if is_weighted:
         sums, jumps, own = WeighingFilter(*rule, past.recent).run(source)
         sums, volatility = past.sums + sums, blend(own)
-    else:
-        filtered, jumps = JumpFilter(*rule).run(source, piece.raw)
-        sums = Sums.unweighted(past.filtered + filtered, summary.raw)
 
     sample = replace(jumps.sample, positions=jumps.sample.positions + past.n_pairs)
     jumps = past.jumps + replace(jumps, sample=sample)

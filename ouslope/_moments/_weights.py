@@ -23,6 +23,7 @@ from ouslope._typing import FloatArray
 _GAIN = 0.1  # of the running volatility: it follows a fivefold rise in about ten rows
 _MEMORY = 256  # rows, after which 2e-12 of a running volatility is left
 _CALM = 2.0  # mean squared volatility that chance seldom reaches, even in one series
+_BULK = 0.9  # quantile of the states; the way back from a far start seldom takes more
 _FAR = 100.0  # squared distance over its upper decile, which no steady path reaches
 _MAX_LEVEL = 4.0  # half ranges between the deciles; five deviations of a normal
 _LEAST_WEIGHT = 1e-100  # so that every set of rows has a mean
@@ -35,15 +36,17 @@ class _Totals:
 
     sums: Sums = field(default_factory=Sums)
     jumps: FoundJumps = field(default_factory=FoundJumps)
-    margins: FloatArray | float = 0.0  # Σ w, Σ w [kept], Σ w e² and Σ w x², by series
-    joint: FloatArray | float = 0.0  # Σ w² e_i² x_j²
+    weight: float = 0.0  # Σ w
+    kept: FloatArray | float = 0.0  # the same, over each series' entries but its jumps
+    squares: FloatArray | float = 0.0  # Σ w² e_i² x_j², Σ w e_i² and Σ w x_j², stacked
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
             self.sums + other.sums,
             self.jumps + other.jumps,
-            self.margins + other.margins,
-            self.joint + other.joint,
+            self.weight + other.weight,
+            self.kept + other.kept,
+            self.squares + other.squares,
         )
 
 
@@ -62,10 +65,10 @@ class WeighingFilter:
         self.residuals, self.threshold, self.groups = residuals, threshold, groups
         self.scale = _or_infinite(scale)
         states = residuals.probe.values[:, 0]
-        lower, self.centre, upper = quantiles(states, np.array([[0.1], [0.5], [0.9]]))
+        lower, self.centre, upper = quantiles(states, np.c_[[1 - _BULK, 0.5, _BULK]])
         self.extent = _or_infinite((upper - lower) / 2)
         levels = (states - self.centre) / self.extent
-        self.far = _FAR * max(np.quantile(np.mean(levels**2, axis=1), 0.9), 1)
+        self.far = _FAR * max(np.quantile(_mean_squares(levels), _BULK), 1)
 
         # How the noise of each series grows with its own level.
         moved = ~np.isnan(residuals.sizes)
@@ -81,14 +84,13 @@ class WeighingFilter:
     def run(self, source: Source) -> tuple[Sums, FoundJumps, Volatility]:
         """Read the rows, and return what they alone give."""
         found = source.reduce(partial(Seamed.of, self._read, _MEMORY), "jumps").total
-        weight, kept, noise, states = np.asarray(found.margins)
-        gains = 1 / np.maximum(kept / weight, _LEAST_KEPT)
+        gains = 1 / np.maximum(np.asarray(found.kept) / found.weight, _LEAST_KEPT)
         filtered = Table(
             (cell, self._amplify(moments, cell[1], gains))
             for cell, moments in found.sums.filtered.items()
         )
         count = sum(part.count for part in filtered.by_bin().values())
-        squares = np.array([found.joint, np.outer(noise, states / count)]) / count
+        squares = np.asarray(found.squares) / count
         volatility = Volatility(self.residuals.scale, Lazy(lambda: squares))
         return replace(found.sums, filtered=filtered), found.jumps, volatility
 
@@ -140,28 +142,30 @@ class WeighingFilter:
         jumps = np.where(kept, 0, errors)
         smooth = increments - jumps
 
-        levels **= 2
-        near = (self.far / np.maximum(levels.mean(axis=1), self.far)) ** 2
+        near = (self.far / np.maximum(_mean_squares(levels), self.far)) ** 2
         near = np.maximum(near, _LEAST_WEIGHT)
-        weights = near * _CALM / np.maximum(np.mean(volatility**2, axis=1), _CALM)
+        weights = near * _CALM / np.maximum(_mean_squares(volatility), _CALM)
 
         sums = Sums()
         for cell, starts in block.cells(self.groups, self.residuals.bins):
             at = np.searchsorted(index, starts) if len(starts) < len(index) else ...
             measure = partial(Moments.weigh, roots[at], states[at], origin)
-            sums.filtered[cell] = measure(smooth[at], weights[at])
-            sums.smooth[cell] = measure(smooth[at], near[at])
-            sums.whole[cell] = measure(increments[at], near[at])
+            (sums.filtered[cell],) = measure(weights[at], smooth[at])
+            sums.smooth[cell], sums.whole[cell] = measure(
+                near[at], smooth[at], increments[at]
+            )
 
-        noise = weights[:, None] * (sizes * kept) ** 2
-        levels *= (weights * roots**2)[:, None]
-        levels *= np.nan_to_num(self.extent, posinf=0) ** 2
-        total = np.full(len(current), weights.sum())
-        margins = np.array([total, weights @ kept, noise.sum(0), levels.sum(0)])
+        noise = (sizes * kept * np.nan_to_num(self.scale, posinf=0)) ** 2
+        noise, states = weights[:, None] * noise, weights[:, None] * states**2
+        squares = np.vstack([noise.T @ states, noise.sum(axis=0), states.sum(axis=0)])
         # From a far state, what is flagged is mostly the error of the pilot.
         hit = np.flatnonzero(~kept.all(axis=1) & (near == 1))
         found = FoundJumps.at(chunk, start + index[hit], roots[hit], jumps[hit])
-        return _Totals(sums, found, margins, noise.T @ levels)
+        return _Totals(sums, found, weights.sum(), weights @ kept, squares)
+
+
+def _mean_squares(rows: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("ki,ki->k", rows, rows) / rows.shape[1])
 
 
 def _or_infinite(values: FloatArray) -> FloatArray:

@@ -195,8 +195,9 @@ def _volatility(
     )
     states = units.apply(probe.values[:, 0]) * roots @ inverse
     noise = noise[:, units.varying] / units.scale @ back.T @ unit
-    squares = white_squares(noise, states, np.inf * units.scale)
-    return Volatility(scale, Lazy(lambda: np.array([units.embed(m) for m in squares])))
+    columns = np.eye(len(scale))[units.varying]  # puts back the constant series
+    squares = white_squares(noise @ columns, states @ columns, np.inf * np.ones(1))
+    return Volatility(scale, Lazy(lambda: squares))
 
 
 def _last_row(state: dict[str, Any]) -> Chunk:

@@ -61,8 +61,7 @@ def test_the_way_back_from_a_huge_jump_is_not_taken_for_more_jumps(drift):
         )
         for seed in range(10)
     ]
-    # Not 0.95: the jumps are replaced by the forecasts of a pilot that they disturb.
-    assert np.mean([coverage(model, drift) for model in models]) > 0.8
+    assert np.mean([coverage(model, drift) for model in models]) > 0.93
 
 
 @pytest.mark.parametrize(("value", "n_cells"), [(999, 1), (30, 1), (-99, 20)])
@@ -82,7 +81,9 @@ def test_bands_match_the_residuals_where_no_noise_can_explain_them():
     with pytest.warns(PathWarning, match="no memory"):
         model = OUMLE(dt=2).fit(X)
     mean, _, upper = model.forecast(X, 1)
-    deviations = (X[1:] - model.predict(X[:-1])).std(axis=0)
+    # Those of a prediction from a regression with 21 coefficients.
+    deviations = (X[1:] - model.predict(X[:-1])).std(axis=0, ddof=21)
+    deviations *= np.sqrt(1 + 21 / len(X))
     assert_allclose((upper - mean)[0], 1.96 * deviations, rtol=0.05)
 
 

@@ -46,7 +46,7 @@ def test_intervals_cover_when_volatility_moves_with_the_market():
         )
         lower, upper = OULasso(dt=0.1).fit(X).conf_int()
         covered.append(((lower <= 0) & (upper >= 0))[~np.eye(12, dtype=bool)])
-    assert np.mean(covered) > 0.91  # 0.93 in the long run, and 0.85 without White
+    assert np.mean(covered) > 0.93
 
 
 def test_intervals_cover_on_paths_that_start_far_from_the_mean(drift):

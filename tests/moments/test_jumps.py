@@ -58,14 +58,21 @@ def test_a_jump_is_replaced_by_its_forecast_and_the_states_stay(moves):
 
 
 @pytest.mark.parametrize("uneven", [False, True])
-def test_the_size_of_the_chunks_changes_nothing(moves, monkeypatch, uneven):
-    X = path(sum(moves))
+@pytest.mark.parametrize(("crisis", "size"), [(1, 333), (8, 333), (8, 70)])
+def test_the_size_of_the_chunks_changes_nothing(
+    moves, monkeypatch, uneven, crisis, size
+):
+    small, jumps = moves
+    small[2000:2600] *= crisis
+    X = path(small + jumps)
+    X[[300, 2100, 2331]] = np.nan
     times = (
         np.random.default_rng(1).uniform(0.5, 2, len(X)).cumsum() if uneven else None
     )
     whole = read(X, times)
-    monkeypatch.setattr(_source, "_CHUNK_SIZE", 333)
+    monkeypatch.setattr(_source, "_CHUNK_SIZE", size)
     cut = read(X, times)
+    assert cut.is_weighted == (crisis > 1)
     assert cut.jumps.n_entries == whole.jumps.n_entries
     for cell, moments in whole.filtered.items():
         assert_allclose(cut.filtered[cell].cross, moments.cross, rtol=1e-7)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from ouslope._core._transitions import gather
 from ouslope._moments import Moments
 
 
@@ -41,6 +42,20 @@ def test_moments_are_the_weighted_sums(reading):
     sums = [x.T * w @ x, v.T * w @ x, v.T * w @ v]
     expected = [len(w), w.sum(), means[0], np.log(w).sum(), *means[1:], *sums, 1]
     assert_same(Moments.measure(*reading), expected)
+
+
+def test_whole_weights_count_as_repeats_when_moments_merge():
+    rng = np.random.default_rng(0)
+    rows, steps = rng.standard_normal((41, 3)), rng.uniform(0.5, 2, 40)
+    weights, origin, parts = rng.integers(1, 5, 40), np.ones(3), []
+    for index in np.split(np.arange(40), [15]):
+        roots, states, increments = gather(rows, steps, index, origin)
+        parts += Moments.weigh(roots, states, origin, 1.0 * weights[index], increments)
+    merged = parts[0] + parts[1]
+    repeated = Moments.measure(rows, steps, np.arange(40).repeat(weights), False)
+    assert_allclose([merged.duration, merged.mass], [steps.sum(), repeated.duration])
+    for name in "state", "velocity", "gram", "cross", "square":
+        assert_allclose(getattr(merged, name), getattr(repeated, name))
 
 
 @given(readings(), st.integers(0, 2**32), st.booleans())
