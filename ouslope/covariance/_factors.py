@@ -17,9 +17,11 @@ MIN_LATER_MEDIAN = 0.8  # after the first factor there are no zeros left to lose
 # How often chance may pass for a factor. It costs every zero, so it must be rarer than
 # a false link.
 FALSE_FACTORS = 1e-3
-# A repair that moves the links this far on average shows that the zeros are wrong.
-# Short samples of sparse truths need 0.1 to 0.2, and a yield curve in levels 0.3.
-MAX_MOVE = 0.25
+# The repair of a short sample of a sparse truth moves most links by less than this.
+MAX_MOVE = 0.2
+# Larger moves, on Fisher's scale and averaged over all the links, refute the zeros if
+# they exceed this. Sparse truths give about 0.1, and a yield curve in levels over 0.4.
+MAX_STRAIN = 0.35
 # Each count of factors that is tried costs a pass over the rows, so they grow by this.
 GROWTH = 1.4
 # What factors leave of series that they explain fully: clear of rounding.
@@ -118,8 +120,11 @@ def is_distorted(
 
     A single link may move further by its threshold, since it may be false.
     """
-    moves = np.abs(repaired - sparse) * np.outer(split.scale, split.scale)
+    rows, columns = at = np.nonzero(repaired != sparse)
+    moves = np.abs(repaired[at] - sparse[at]) * split.scale[rows] * split.scale[columns]
+    if (moves > threshold[at] + MAX_MOVE).any():
+        return True
+    # A move over ``room`` is the tanh of that on Fisher's scale, which stays finite.
+    room = np.maximum(1 - np.abs(repaired[at] * sparse[at]), MIN_LEFT)
     n_links = np.count_nonzero(sparse) - len(sparse)
-    return bool(
-        moves.sum() > MAX_MOVE * n_links or (moves - threshold).max() > MAX_MOVE
-    )
+    return bool(np.sum(moves / room, where=moves > MAX_MOVE) > MAX_STRAIN * n_links)
