@@ -26,6 +26,8 @@ SUPPORTED = 0.25
 MIN_FLOOR = 1e-7
 # Counting at least so many series keeps the share of false links near 0.3%.
 MIN_SERIES = 100
+# In fewer rows, series that merely drift look as if they shared a factor.
+ROWS_PER_FACTOR = 10
 
 
 class ThresholdedCovariance(BaseCovariance):
@@ -121,7 +123,7 @@ class ThresholdedCovariance(BaseCovariance):
         level, first, last = None, 0, 0
         if _is_auto(self.threshold):
             # With more than half of all factors, the rest is too small to invert.
-            last = most_factors(sample) // 2
+            last = min(most_factors(sample) // 2, sample.dof // ROWS_PER_FACTOR)
         else:
             level = check_number(
                 self.threshold, "threshold", at_least=0, alternatives="'auto'"

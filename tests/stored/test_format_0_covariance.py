@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from sklearn.base import clone
 
-STORED = Path(__file__).parent / "format_0"
+HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,8 @@ STORED = Path(__file__).parent / "format_0"
     ],
 )
 def test_later_parameters_describe_what_was_stored(name, parameter, value):
-    model = pickle.loads(gzip.decompress((STORED / f"{name}.pkl.gz").read_bytes()))
+    path = HERE / "format_0" / f"{name}.pkl.gz"
+    model = pickle.loads(gzip.decompress(path.read_bytes()))
     assert clone(model).get_params()[parameter] == value
     assert f"{parameter}={value}" in repr(model)
     assert hasattr(model, "n_factors_") == name.endswith("days")
