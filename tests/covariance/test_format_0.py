@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from sklearn.base import clone
 
-HERE = Path(__file__).parent
+STORED = Path(__file__).parents[1] / "stored" / "format_0"
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
     ],
 )
 def test_later_parameters_describe_what_was_stored(name, parameter, value):
-    path = HERE / "format_0" / f"{name}.pkl.gz"
+    path = STORED / f"{name}.pkl.gz"
     model = pickle.loads(gzip.decompress(path.read_bytes()))
     assert clone(model).get_params()[parameter] == value
     assert f"{parameter}={value}" in repr(model)
