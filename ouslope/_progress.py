@@ -2,6 +2,9 @@
 
 An estimator opens ``reporting``; any loop below it can then ``track`` its items,
 without every function in between passing a context along.
+
+A callback may ask to stop a loop. Some callers can do with the items so far. The others
+would be left with a wrong result, so the fit is abandoned.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +15,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_MAY_END_EARLY = {"folds"}
 
 _task: ContextVar[tuple[Any, Any] | None] = ContextVar("task", default=None)
 
@@ -41,14 +46,22 @@ def track(name: str, items: Sequence[T]) -> Iterator[T]:
     estimator, parent = task
     loop = parent.subcontext(task_name=name, max_subtasks=len(items))
     loop.call_on_fit_task_begin(estimator=estimator)
+    must_stop = False
     try:
         for item in items:
+            if must_stop and name in _MAY_END_EARLY:
+                break
+            if must_stop:
+                raise RuntimeError(
+                    f"A callback stopped the fit amid its {name!r}, before it had a "
+                    "result. The estimator is left as it was."
+                )
             step = loop.subcontext(task_name="step")
             step.call_on_fit_task_begin(estimator=estimator)
             try:
                 yield item
             finally:  # also when the caller leaves the loop early
-                step.call_on_fit_task_end(estimator=estimator)
+                must_stop = step.call_on_fit_task_end(estimator=estimator)
     finally:
         loop.call_on_fit_task_end(estimator=estimator)
 
