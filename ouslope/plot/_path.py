@@ -164,10 +164,11 @@ class RegularizationPathDisplay:
         if scores is not None:
             self.cv_ax_ = axes[1]
             self.cv_line_ = _draw_curve(self.cv_ax_, alphas, scores)
+        marks = []
         for panel in axes:
             if self.alpha is not None:
-                label = f"alpha = {self.alpha:.3g}"
-                panel.axvline(self.alpha, color="black", ls="--", lw=1, label=label)
+                marks.append(panel.axvline(self.alpha, color="black", ls="--", lw=1))
+                marks[-1].set_label(f"alpha = {self.alpha:.3g}")
             if (alphas > 0).all() and self.alpha != 0:
                 panel.set_xscale("log")
             else:
@@ -175,10 +176,18 @@ class RegularizationPathDisplay:
             panel.set_xmargin(0)
             panel.xaxis.set_inverted(True)
         axes[-1].set_xlabel("alpha")
-        if self.lines_ or self.alpha is not None:
-            self.ax_.legend(
-                loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
+        if handles := self.lines_ + marks[:1]:
+            # matplotlib leaves out labels that start with "_", so they are set later.
+            legend = self.ax_.legend(
+                handles,
+                [""] * len(handles),
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize="small",
             )
+            for text, handle in zip(legend.get_texts(), handles, strict=True):
+                text.set_text(handle.get_label())
         return self
 
     def _check_arrays(self) -> tuple[FloatArray, FloatArray, FloatArray | None]:

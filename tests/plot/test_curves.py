@@ -91,6 +91,14 @@ def test_a_factor_stands_above_the_noise_curve_without_shifting_it():
     assert_allclose(excess[1:], 1, atol=0.15)
 
 
+def test_path_names_edges_whose_labels_start_with_an_underscore(fitted, prices):
+    display = RegularizationPathDisplay.from_estimator(
+        fitted, prices, n_named=2, feature_names=["_a", "_b", "_c"]
+    )
+    texts = [text.get_text() for text in display.ax_.get_legend().get_texts()]
+    assert texts == ["_a → _b", "_b → _c", f"alpha = {fitted.alpha_:.3g}"]
+
+
 def test_evidence_marks_the_alarm_only_once_it_is_raised(prices):
     monitor = DriftMonitor(dt=0.1).fit(prices[:3000].to_numpy())
     assert EvidenceDisplay.from_estimator(monitor).alarm_line_ is None
