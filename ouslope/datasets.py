@@ -4,10 +4,12 @@ import numpy as np
 from scipy import stats
 from sklearn.utils import Bunch
 
+from ouslope._input._stack import MAX_FEATURES
 from ouslope._process._law import decay_rates
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import check_count
 from ouslope.simulation import CompoundPoisson, OUSimulator
+from ouslope.simulation._limits import check_size
 from ouslope.simulation._random import make_generator
 
 __all__ = ["make_interbank", "make_sparse_drift"]
@@ -52,6 +54,7 @@ def make_sparse_drift(
     array([3, 3, 3, 3, 3, 3])
     """
     d = check_count(n_features, "n_features")
+    check_size(d, MAX_FEATURES, "series", "Lower n_features.")
     k = min(check_count(n_nonzero_per_row, "n_nonzero_per_row", at_least=0), d - 1)
     strength = np.sqrt(3 / max(k, 3))
     rng = make_generator(random_state)
@@ -123,6 +126,7 @@ def make_interbank(
     ((500, 10), ['core_0', 'core_1', 'bank_2'])
     """
     n_banks = check_count(n_banks, "n_banks", at_least=2)
+    check_size(n_banks, MAX_FEATURES, "series", "Lower n_banks.")
     rng = make_generator(random_state)
     banks = np.arange(n_banks)
     is_core = banks < max(round(n_banks / 5), 1)

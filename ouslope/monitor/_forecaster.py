@@ -167,7 +167,7 @@ def _noise(errors: FloatArray, sources: FloatArray) -> FloatArray:
     """
     squares = sources**2
     shown = (errors**2).T @ squares
-    return np.maximum(shown, (shown + 2 * squares.sum(axis=0)) / 3)
+    return np.asarray(np.maximum(shown, (shown + 2 * squares.sum(axis=0)) / 3))
 
 
 def _echo(states: FloatArray, errors: FloatArray) -> FloatArray:

@@ -11,6 +11,7 @@ from ouslope.simulation._paths import EvenSteps, draw_starts
 from ouslope.simulation._random import standard_normal
 
 _N_STAGES = 16  # runs of equal steps: each new length costs d³
+_FIRST_SCALE = 4  # the first step of a schedule is about a quarter of its scale
 _MAX_JUMPS = 16  # of one series within the scale of the steps
 
 
@@ -19,7 +20,7 @@ def step_scale(model: Model) -> float:
 
     Exact steps have no bias, so only the cost of the jumps argues for shorter ones.
     """
-    scale = 4 / float(decay_rates(model.flow.drift)[0])
+    scale = _FIRST_SCALE / float(decay_rates(model.flow.drift)[0])
     return min(scale, model.jumps._time_for(_MAX_JUMPS)) if model.jumps else scale
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,20 @@ from ouslope._validation import check_count, check_number, check_numbers
 from ouslope.simulation._euler import Equation, Field
 from ouslope.simulation._exact import run_exact, stationary_starts, step_scale
 from ouslope.simulation._jumps import Jumps, check_jumps
+from ouslope.simulation._limits import MAX_NUMBERS, check_size
 from ouslope.simulation._measure import WeightedChains
 from ouslope.simulation._mixing import check_chains
 from ouslope.simulation._model import read_model
+from ouslope.simulation._pace import Pace
 from ouslope.simulation._random import make_generator
-from ouslope.simulation._schedule import Schedule
+from ouslope.simulation._schedule import MIN_KEPT, Schedule
 from ouslope.simulation._simulator import OUSimulator
+from ouslope.simulation._tuned import run_tuned
 
 _SCATTER = 2.0  # of the starts, on either side of x0
+_MIN_STEPS = 20  # leaves the states that the checks need
+_MAX_STEPS = 10**12  # the clock still tells their lengths to four digits
+_MAX_CHAINS = 10**6  # more would not fit the sample
 
 
 def invariant_measure(
@@ -58,12 +65,13 @@ def invariant_measure(
     jumps : CompoundPoisson, VarianceGamma or NormalInverseGaussian, default=None
         The process ``J``, for callables. It is added as drawn, not centred.
     n_steps : int, default=20_000
-        Number of steps of each chain, at least 20.
+        Number of steps of each chain, from 20 to 10 million (for a simulator, 1e12).
     n_chains : int, default=64
-        Number of chains, at least 2.
+        Number of chains, from 2 to a million.
     step_exponent : float, default=1/3
         Step ``k`` lasts ``0.25 * (k + 100) ** -step_exponent``, with an exponent in
-        (0, 1]. For a simulator, a multiple of its relaxation time replaces 0.25.
+        (0, 1]. Where the rates of the drift are not near 1, and for a simulator, a
+        scale that suits them replaces 0.25.
     random_state : int, Generator, RandomState or None, default=None
         Seeds the chains. A simulator's own seed is not used.
 
@@ -91,23 +99,25 @@ def invariant_measure(
     (array([1.]), array([[1.]]))
     """
     schedule = Schedule(
-        check_count(n_steps, "n_steps", at_least=20),
+        check_count(n_steps, "n_steps", at_least=_MIN_STEPS),
         check_number(step_exponent, "step_exponent", above=0, at_most=1),
     )
     n_chains = check_count(n_chains, "n_chains", at_least=2)
+    check_size(schedule.n_steps, _MAX_STEPS, "steps", "Lower n_steps.")
+    check_size(n_chains, _MAX_CHAINS, "chains", "Lower n_chains.")
     rng = make_generator(random_state)
 
     if not isinstance(drift, OUSimulator):
         equation = _read_equation(drift, diffusion, jumps)
-        law, squared_step = _euler_law(equation, x0, n_chains, schedule, rng)
+        law, bias = _euler_law(equation, x0, n_chains, schedule, rng)
     elif diffusion is None and jumps is None:
-        law, squared_step = _exact_law(drift, x0, n_chains, schedule, rng), None
+        law, bias = _exact_law(drift, x0, n_chains, schedule, rng), None
     else:
         raise ValueError(
             "An OUSimulator has its own noise: set its noise_covariance and jumps, and "
             "leave diffusion and jumps as None here."
         )
-    check_chains(law.states, squared_step)
+    check_chains(law.states, bias)
     return law
 
 
@@ -120,12 +130,15 @@ def _exact_law(
 ) -> WeightedChains:
     model = read_model(simulator)
     model.require_stable("Only a stable drift has an invariant measure.")
+    _check_sample(n_chains * len(model.mean))
     if x0 is None:
         starts = stationary_starts(model, n_chains, rng)
     else:
         starts = _read_starts(x0, n_chains, len(model.mean))
     marks = schedule.marks(starts.size)
-    gaps = replace(schedule, scale=step_scale(model)).durations(np.append(0, marks))
+    gaps = replace(schedule, pace=Pace(step_scale(model))).durations(
+        np.append(0, marks)
+    )
     return WeightedChains(run_exact(model, starts, gaps[:-1], rng), gaps[1:])
 
 
@@ -139,11 +152,8 @@ def _euler_law(
     origin = np.zeros((equation.jumps and equation.jumps._n_features) or 1)
     starts = _read_starts(origin if x0 is None else x0, n_chains)
     check_jumps(equation.jumps, starts.shape[1])
-    marks = schedule.marks(starts.size)
-
-    def run(starts: FloatArray) -> tuple[WeightedChains, FloatArray]:
-        states, squared_step = equation.run(starts, schedule, marks, rng)
-        return WeightedChains(states, schedule.durations(marks)), squared_step
+    _check_sample(starts.size)
+    run = partial(run_tuned, equation, schedule=schedule, rng=rng)
 
     # Chains from one point can agree in one well of several. But scattered starts may
     # lie outside the domain of the equation, where a given point does not.
@@ -154,6 +164,10 @@ def _euler_law(
         with suppress(ValueError):
             return run(scattered)
     return run(starts)
+
+
+def _check_sample(state_size: int) -> None:
+    check_size(MIN_KEPT * state_size, MAX_NUMBERS, "numbers", "Lower n_chains.")
 
 
 def _read_equation(drift: Any, diffusion: Any, jumps: Any) -> Equation:

@@ -12,6 +12,8 @@ from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_number, check_numbers
 from ouslope.simulation._flow import Flow, Sizes, sum_groups
+from ouslope.simulation._laws import draw, is_law, moments, wrong_sizes
+from ouslope.simulation._limits import check_n_jumps
 
 _BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
 _MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
@@ -74,11 +76,8 @@ def draw_shocks(
     """Return one centred shock for each of ``gaps``, in bounded working memory."""
     lags, d = np.minimum(gaps, flow.memory).ravel(), len(flow.drift)
     n_draws = jumps._n_draws(flow, lags)
-    if (most := n_draws.max(initial=0)) > _MAX_JUMPS:
-        raise ValueError(
-            f"One step holds about {most:.0e} jumps, too many to draw. So many add up "
-            "to Brownian noise: add their covariance to noise_covariance instead."
-        )
+    check_n_jumps(n_draws.max(initial=0), "noise_covariance", limit=_MAX_JUMPS)
+    check_n_jumps(n_draws.sum(), "noise_covariance")
     # Beside its d entries, each draw has a dozen powers in the Taylor series. Large
     # systems still need enough rows for the matrix products to run at speed.
     per_batch = max(_BLOCK_SIZE // (d + 12), 8 * d)
@@ -96,10 +95,10 @@ class CompoundPoisson(Jumps):
     ----------
     rate : float
         Expected number of jumps of each series per unit of model time.
-    sizes : frozen SciPy distribution or array-like of shape (n_jumps, n_features)
+    sizes : SciPy distribution or array-like of shape (n_jumps, n_features)
         With a univariate law of finite variance, each series jumps alone, at times of
-        its own. With a :obj:`scipy.stats.multivariate_normal`, or an array whose rows
-        are resampled, all series jump together.
+        its own. With a law of vectors, such as a multivariate normal or t, or an array
+        whose rows are resampled, all series jump together.
 
     See Also
     --------
@@ -126,8 +125,8 @@ class CompoundPoisson(Jumps):
 
     def __post_init__(self) -> None:
         rate = check_number(self.rate, "rate", at_least=0)
-        if hasattr(self.sizes, "rvs"):
-            mean, square = _law_moments(self.sizes)
+        if is_law(self.sizes):
+            mean, square = moments(self.sizes)
         else:
             sample = _check_sample(self.sizes, may_be_empty=rate == 0)
             n_jumps = max(len(sample), 1)
@@ -185,42 +184,19 @@ class CompoundPoisson(Jumps):
             return np.empty((0, d)), bounds
         if isinstance(self.sizes, np.ndarray):
             return rng.choice(self.sizes, n_jumps), bounds
-        sizes = np.asarray(self.sizes.rvs(size=n_jumps, random_state=rng), np.float64)
+        sizes = draw(self.sizes, n_jumps, rng)
         if self._n_features or d == 1:
             return sizes.reshape(n_jumps, d), bounds
         entries = (sizes, rng.integers(d, size=n_jumps), np.arange(n_jumps + 1))
         return sparse.csr_array(entries, shape=(n_jumps, d)), bounds
 
 
-def _law_moments(law: Any) -> tuple[FloatArray, FloatArray]:
-    if isinstance(getattr(law, "cov", None), np.ndarray):  # a multivariate_normal
-        return law.mean, law.cov + np.outer(law.mean, law.mean)
-    try:
-        mean, variance = map(float, np.reshape(law.stats("mv"), 2))
-    except (AttributeError, TypeError, ValueError) as error:
-        raise _wrong_sizes(repr(law)) from error
-    if not math.isfinite(variance):
-        raise ValueError(
-            "sizes must have valid parameters and a finite variance, but its variance "
-            f"is {variance}. Choose a lighter tail, such as stats.t(df=3), or truncate."
-        )
-    return np.array(mean), np.array(variance + mean**2)
-
-
 def _check_sample(sizes: Any, *, may_be_empty: bool) -> FloatArray:
     try:
         sample = check_numbers(sizes, "sizes")
     except ValueError as error:
-        raise _wrong_sizes(repr(sizes)) from error
+        raise wrong_sizes(repr(sizes)) from error
     if sample.ndim != 2 or not sample.shape[1] or not (len(sample) or may_be_empty):
-        raise _wrong_sizes(f"an array of shape {sample.shape}")
+        raise wrong_sizes(f"an array of shape {sample.shape}")
     # A copy keeps the moments true if the caller changes the array later.
     return sample.copy()
-
-
-def _wrong_sizes(got: str) -> ValueError:
-    return ValueError(
-        "sizes must be one frozen univariate SciPy law, such as stats.laplace(scale=2)"
-        ", a stats.multivariate_normal, or a finite array with a row for each jump and "
-        f"a column for each series; got {got}."
-    )

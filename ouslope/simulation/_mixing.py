@@ -5,20 +5,17 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ouslope._typing import FloatArray
-from ouslope.simulation._euler import RESCALING
+from ouslope._typing import FloatArray, IndexArray
 
 _MAX_R_HAT = 1.1
 _MAX_BIAS = 0.05  # of a variance, relative
+_MAX_LAG = 5.0  # standard errors, which chance all but never gives
 _ROUNDING = 1e-12
 
 
-def check_chains(states: FloatArray, squared_step: FloatArray | None) -> None:
-    """Warn if the chains disagree, or if Euler steps are long beside their spread."""
-    # A series that no noise reaches settles on a point, and has nothing to mix.
-    size = np.maximum(abs(states[:, 0]), abs(states[:, -1])).max(axis=0)
-    series = np.flatnonzero(np.ptp(states[:, -1], axis=0) > _ROUNDING * size)
-    if not len(series):
+def check_chains(states: FloatArray, bias: FloatArray | None) -> None:
+    """Warn if the chains disagree, or if the steps ``bias`` a variance."""
+    if not len(series := _random_series(states)):
         return
     length = states.shape[1] // 2
     halves = states[:, -2 * length :, series].reshape(-1, length, len(series))
@@ -29,22 +26,32 @@ def check_chains(states: FloatArray, squared_step: FloatArray | None) -> None:
         warnings.warn(
             f"The chains do not mix: series {series[r_hat.argmax()]} has a split R-hat "
             f"of {r_hat.max():.3g}, above {_MAX_R_HAT}, so the result may depend on "
-            "the starts. The process is slow, or has several stable states, or no "
-            f"invariant law. Raise n_steps or, for callables and c > 1, {RESCALING}.",
+            "the starts. The process has rates far apart, or several stable states, "
+            "or no invariant law. Raise n_steps or lower step_exponent.",
             ConvergenceWarning,
             stacklevel=3,
         )
-    if squared_step is not None:
-        # Under a linear pull a, both this ratio and the bias are a * step / 2.
-        bias = squared_step[series] / (4 * halves.var(axis=(0, 1)))
-        if bias.max() > _MAX_BIAS:
-            warnings.warn(
-                "The Euler steps are too long: they bias the variance of series "
-                f"{series[bias.argmax()]} by roughly {bias.max():.0%}, which the "
-                f"standard errors leave out. With c < 1, {RESCALING}.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+    if bias is not None and (bias := bias[series]).max() > _MAX_BIAS:
+        warnings.warn(
+            "The Euler steps are too long: they bias the variance of series "
+            f"{series[bias.argmax()]} by roughly {bias.max():.0%}, which the standard "
+            "errors leave out. Raise n_steps or step_exponent.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
+def has_arrived(states: FloatArray) -> bool:
+    """Tell whether the chains had forgotten their starts by the first state kept."""
+    ends = states[:, [0, -1]][..., _random_series(states)]
+    error = np.sqrt(ends.var(axis=0, ddof=1).sum(axis=0) / len(ends))
+    return bool((abs(np.diff(ends.mean(axis=0), axis=0)) <= _MAX_LAG * error).all())
+
+
+def _random_series(states: FloatArray) -> IndexArray:
+    """Leave out the series that no noise reaches, which settle on a point."""
+    size = np.maximum(abs(states[:, 0]), abs(states[:, -1])).max(axis=0)
+    return np.flatnonzero(np.ptp(states[:, -1], axis=0) > _ROUNDING * size)
 
 
 def _r_hat(halves: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """The simulator, a scikit-learn transformer that can also draw its own innovations."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ouslope._state import versioned
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import all_or_nothing, check_count, check_numbers
 from ouslope.simulation._jumps import Jumps
+from ouslope.simulation._limits import MAX_NUMBERS, check_size
 from ouslope.simulation._model import Model, read_model
 from ouslope.simulation._paths import EvenSteps, draw_starts, draw_uneven
 from ouslope.simulation._random import (
@@ -157,7 +159,7 @@ default="stationary"
         Parameters
         ----------
         n_times : int
-            Number of rows of a path.
+            Number of rows of a path. The result may hold a billion numbers.
         n_paths : int, default=None
             Number of independent paths. ``None`` gives one, without a leading axis.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
@@ -171,6 +173,8 @@ default="stationary"
         count = 1 if n_paths is None else check_count(n_paths, "n_paths")
         shape = (count, check_count(n_times, "n_times"))
         model, rng = self._read(), make_generator(self.random_state)
+        size = math.prod(shape) * len(model.mean)
+        check_size(size, MAX_NUMBERS, "numbers", "Lower n_times or n_paths.")
         if times is None:
             normals = standard_normal((*shape, len(model.mean)), rng)
             paths = _simulate(model, normals, float(self.dt), rng)

@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import linalg, stats
+from scipy import linalg, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 from ouslope.simulation import (
@@ -163,8 +163,44 @@ def test_chains_that_do_not_mix_warn(drift, diffusion, x0):
 
 def test_long_euler_steps_warn_and_the_remedy_works():
     with pytest.warns(ConvergenceWarning, match="steps are too long"):
-        run(lambda x: -25 * x, 5.0)
-    assert_near(run(lambda x: -25 * x / 25, 5.0 / 5).covariance(), 0.5, bias=0.005)
+        run(np.negative, 1.0, step_exponent=0.05)
+    assert_near(run(np.negative, 1.0, step_exponent=0.3).covariance(), 0.5, bias=0.01)
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [
+        [[1, 10], [-10, 1]],
+        [[0.05, 2], [-2, 0.05]],
+        [[0, -1], [25, 0.5]],
+        [[1, 0], [-20, 20]],
+        1e6 * DRIFT,
+        1e-6 * DRIFT,
+    ],
+    ids=["oscillator", "lightly damped", "spring", "stiff", "fast", "slow"],
+)
+def test_the_steps_suit_the_rates_of_the_drift(drift):
+    law = run(lambda x: -x @ np.transpose(drift), 1.0, x0=[0, 0], n_steps=10_000)
+    assert_near(law.covariance(), linalg.solve_continuous_lyapunov(drift, np.eye(2)))
+
+
+def test_the_steps_suit_a_drift_that_is_steep_only_far_from_the_starts():
+    variance = 30 * np.sqrt(2) * special.gamma(0.75) / special.gamma(0.25)
+    assert_near(run(lambda x: -(x**3), 30.0).covariance(), variance)
+
+
+def test_chains_that_start_far_away_run_until_they_arrive():
+    law = run(lambda x: -np.tanh(x - 30), 1.0)
+    assert_near(law.covariance(), np.pi**2 / 12, bias=0.01)
+
+
+def test_more_steps_mend_chains_whose_rates_are_far_apart():
+    arguments = lambda x: -x * [1, 50], 1.0
+    with pytest.warns(ConvergenceWarning, match="do not mix"):
+        run(*arguments, x0=[0, 0], n_steps=1000)
+    assert_near(
+        run(*arguments, x0=[0, 0], n_steps=20_000).covariance(), np.diag([0.5, 0.01])
+    )
 
 
 @pytest.mark.parametrize(
@@ -172,7 +208,6 @@ def test_long_euler_steps_warn_and_the_remedy_works():
     [
         ((lambda x: x, 1.0), {}, "diverged"),
         ((lambda x: x**3 - x**2, 1.0), {"x0": 0.0}, "diverged"),
-        ((lambda x: -1000 * x, 1.0), {}, "diverged"),
         ((lambda x: x * np.nan, 1.0), {}, "drift returned NaN"),
         ((np.negative, np.sqrt), {"x0": 1.0}, "diffusion returned NaN"),
         ((lambda x: -x[:, 0], 1.0), {}, r"drift must return.*\(64, 1\)"),

@@ -88,7 +88,7 @@ def test_stationary_cumulants_are_those_of_the_noise_over_their_order(jumps, cum
         (CompoundPoisson, (1, stats.t(2)), "finite variance"),
         (CompoundPoisson, (1, stats.gamma), "frozen univariate"),
         (CompoundPoisson, (1, stats.norm([0, 1])), "frozen univariate"),
-        (CompoundPoisson, (1, stats.dirichlet([1, 1])), "frozen univariate"),
+        (CompoundPoisson, (1, stats.wishart(3, np.eye(2))), "frozen univariate"),
         (CompoundPoisson, (1, [1.0, 2.0]), r"shape \(2,\)"),
         (CompoundPoisson, (1, np.empty((0, 2))), "a row for each jump"),
         (CompoundPoisson, (1, [[np.nan]]), "finite array"),
