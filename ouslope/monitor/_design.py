@@ -30,8 +30,8 @@ def watched_units(states: FloatArray) -> Units:
     regressors, _ = regression(Units(centre, varying, spread), states, states)
     if regressors[:, 0].sum() < len(spread) + 2:
         raise ValueError(
-            "Nearly every row of the reference has an outlier in some series. Fit "
-            "on a longer stretch, or transform heavy-tailed series, as by a log."
+            "Nearly every row of the reference has an outlier in some series. Watch "
+            "fewer series at a time, or fit on a stretch with more ordinary rows."
         )
     gram = regressors.T @ regressors
     kept = gram.diagonal() > 0

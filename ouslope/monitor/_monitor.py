@@ -212,17 +212,18 @@ class DriftMonitor(BaseEstimator):
 
 
 def _check_reference_size(n_transitions: int, n_features: int) -> None:
+    if n_features > _MAX_SERIES:
+        raise ValueError(
+            f"X has {n_features} series, and a monitor can watch {_MAX_SERIES}: its "
+            "memory grows with their cube. Watch them in groups, and divide "
+            "false_alarm_rate by the number of groups. If each row is a series, "
+            "transpose X."
+        )
     if n_transitions < (needed := 3 * n_features + 2):
         raise ValueError(
             f"The reference is too short: it has {n_transitions} complete transitions, "
             f"and {n_features} series need at least {needed}. Fit on a longer stretch, "
             "or watch fewer series: a transition with a NaN in any does not count."
-        )
-    if n_features > _MAX_SERIES:
-        raise ValueError(
-            f"X has {n_features} series, and a monitor can watch {_MAX_SERIES}: its "
-            "memory grows with their cube. Watch them in groups, and divide "
-            "false_alarm_rate by the number of groups."
         )
 
 

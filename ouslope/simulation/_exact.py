@@ -6,6 +6,7 @@ import numpy as np
 
 from ouslope._process._law import decay_rates
 from ouslope._typing import FloatArray
+from ouslope.simulation._jumps import count_draws
 from ouslope.simulation._model import Model
 from ouslope.simulation._paths import EvenSteps, draw_starts
 from ouslope.simulation._random import standard_normal
@@ -37,6 +38,10 @@ def run_exact(
 ) -> FloatArray:
     """Return the state after each gap. Past the first, stages even out their gaps."""
     n_chains, d = starts.shape
+    if model.jumps is not None:
+        # A run shorter than a relaxation time would show nothing, so that counts too.
+        relaxation = 1 / decay_rates(model.flow.drift)[0]
+        count_draws(model.jumps, model.flow, np.append(gaps, relaxation), n_chains)
     states, current = np.empty((n_chains, len(gaps), d)), starts - model.mean
     later = np.array_split(np.arange(1, len(gaps)), min(_N_STAGES, len(gaps) - 1))
     for stage in np.arange(1), *later:

@@ -26,6 +26,7 @@ from ouslope.simulation._random import standard_normal
 Sizes: TypeAlias = FloatArray | sparse.csr_array
 
 _REACH = 0.5  # the most for the norm of the drift times the base step
+_FINEST = 16  # a base step cut finer than this would cost too many doublings
 _N_NODES = 6  # of the Gauss rule that is exact to rounding over such a step
 # After more doublings, rounding alone could pass for mean reversion.
 _MAX_LEVEL = 48
@@ -43,7 +44,7 @@ class Flow:
         self.noise = noise
         self.time_scale = 1 / (float(np.linalg.norm(balanced, 1)) or 1)  # the fastest
         self.base = _REACH * self.time_scale
-        if self.base / 16 < step < self.base * 2**_MAX_LEVEL:
+        if self.base / _FINEST < step < self.base * 2**_MAX_LEVEL:
             self.base = step / 2 ** max(math.frexp(step / self.base)[1], 0)
         self._to_balanced = scale / scale[:, None]
         self._transitions: list[FloatArray] = []

@@ -16,6 +16,8 @@ from ouslope.simulation._laws import draw, is_law, moments, wrong_sizes
 from ouslope.simulation._limits import check_n_jumps
 
 _BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
+_N_POWERS = 12  # in the Taylor series of each draw, beside its d entries
+_LEAST_BATCH = 8  # draws for each series, for the matrix products to run at speed
 _MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
 
 
@@ -70,17 +72,23 @@ def check_jumps(jumps: Any, n_features: int | None = None) -> Jumps | None:
     return jumps
 
 
+def count_draws(
+    jumps: Jumps, flow: Flow, gaps: FloatArray, n_paths: int = 1
+) -> FloatArray:
+    """Return the draws that each of ``gaps`` takes in a path, and refuse too many."""
+    n_draws = jumps._n_draws(flow, np.minimum(gaps, flow.memory).ravel())
+    check_n_jumps(n_draws.max(initial=0), "noise_covariance", limit=_MAX_JUMPS)
+    check_n_jumps(n_paths * n_draws.sum(), "noise_covariance")
+    return n_draws
+
+
 def draw_shocks(
     jumps: Jumps, flow: Flow, gaps: FloatArray, rng: np.random.Generator
 ) -> FloatArray:
     """Return one centred shock for each of ``gaps``, in bounded working memory."""
     lags, d = np.minimum(gaps, flow.memory).ravel(), len(flow.drift)
-    n_draws = jumps._n_draws(flow, lags)
-    check_n_jumps(n_draws.max(initial=0), "noise_covariance", limit=_MAX_JUMPS)
-    check_n_jumps(n_draws.sum(), "noise_covariance")
-    # Beside its d entries, each draw has a dozen powers in the Taylor series. Large
-    # systems still need enough rows for the matrix products to run at speed.
-    per_batch = max(_BLOCK_SIZE // (d + 12), 8 * d)
+    n_draws = count_draws(jumps, flow, lags)
+    per_batch = max(_BLOCK_SIZE // (d + _N_POWERS), _LEAST_BATCH * d)
     batches = np.cumsum(1 + n_draws) // per_batch
     parts = np.split(lags, np.flatnonzero(np.diff(batches)) + 1)
     shocks = np.concatenate([jumps._shocks(flow, part, rng) for part in parts])

@@ -211,7 +211,8 @@ class WeightedChains:
         if min(level, 1 - level) * n_states < _MIN_TAIL:
             raise ValueError(
                 f"{name}={level!r} leaves fewer than {_MIN_TAIL} of the {n_states:,} "
-                "states in the tail. Choose a less extreme one, or run longer chains."
+                "states in the tail. Choose a less extreme one, or run longer chains: "
+                "up to 32 MB of their states are kept."
             )
         return level
 

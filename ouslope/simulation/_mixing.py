@@ -26,8 +26,9 @@ def check_chains(states: FloatArray, bias: FloatArray | None) -> None:
         warnings.warn(
             f"The chains do not mix: series {series[r_hat.argmax()]} has a split R-hat "
             f"of {r_hat.max():.3g}, above {_MAX_R_HAT}, so the result may depend on "
-            "the starts. The process has rates far apart, or several stable states, "
-            "or no invariant law. Raise n_steps or lower step_exponent.",
+            "the starts. If the process has rates far apart, raise n_steps. If it has "
+            "several stable states, start all chains in one, by an x0 of shape "
+            "(n_chains, d). Or it may have no invariant law.",
             ConvergenceWarning,
             stacklevel=3,
         )

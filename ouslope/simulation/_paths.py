@@ -11,12 +11,13 @@ from ouslope._process._law import transition_matrix
 from ouslope._typing import FloatArray
 from ouslope.simulation._flow import Flow
 from ouslope.simulation._gaussian import colour, lower_root
-from ouslope.simulation._jumps import draw_shocks
+from ouslope.simulation._jumps import count_draws, draw_shocks
 from ouslope.simulation._model import Model
 
 # The jumps before this many are summed as a Gaussian of the same covariance.
 _N_PAST_JUMPS = 10_000
 _BLOCK_SIZE = 2**17  # numbers
+_LEAST_BLOCK = 16  # rows for each series, to outweigh the d³ set-up of a block
 
 
 def draw_starts(
@@ -63,10 +64,11 @@ def draw_uneven(
 ) -> FloatArray:
     """Return paths from ``starts`` whose steps are ``gaps``, one row for each path."""
     flow, (n_paths, d) = model.flow, starts.shape
+    if model.jumps is not None:
+        count_draws(model.jumps, flow, gaps)
     paths = np.empty((n_paths, gaps.shape[1] + 1, d))
     paths[:, 0] = starts
-    # Large systems need enough rows to outweigh the d³ set-up of each block.
-    length = max(max(_BLOCK_SIZE // d, 16 * d) // n_paths, 1)
+    length = max(max(_BLOCK_SIZE // d, _LEAST_BLOCK * d) // n_paths, 1)
     for first in range(0, gaps.shape[1], length):
         block = paths[:, first : first + length + 1]
         lags = np.minimum(gaps[:, first : first + length], flow.memory)

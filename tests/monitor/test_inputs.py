@@ -127,3 +127,4 @@ def test_a_reference_made_of_outliers_is_refused():
     X = rng.standard_normal((101, 20)) + 1e3 * np.tile(np.eye(20), (6, 1))[:101]
     with pytest.raises(ValueError, match="outlier"):
         DriftMonitor().fit(X)
+    assert DriftMonitor().fit(X[:, :10]).n_transitions_ == 100

@@ -161,6 +161,10 @@ def test_chains_that_do_not_mix_warn(drift, diffusion, x0):
     assert caught[0].filename == __file__
 
 
+def test_chains_that_start_in_one_well_give_its_law():
+    assert_near(run(double_well, 0.2, x0=np.ones((64, 1))).mean(), 1, bias=0.02)
+
+
 def test_long_euler_steps_warn_and_the_remedy_works():
     with pytest.warns(ConvergenceWarning, match="steps are too long"):
         run(np.negative, 1.0, step_exponent=0.05)

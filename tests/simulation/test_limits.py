@@ -15,6 +15,10 @@ REQUESTS = {
     "n_paths": lambda n: OUSimulator().sample(10, n_paths=n),
     "rate": lambda n: OUSimulator(jumps=jumps(n)).sample(10),
     "simulate less": lambda n: OUSimulator(jumps=jumps(1e6)).sample(10_000),
+    "per unit": lambda n: OUSimulator(np.eye(100), jumps=jumps(1e3)).sample(
+        10_000, times=np.arange(10_000)
+    ),
+    "noise_covariance": lambda n: invariant_measure(OUSimulator(jumps=jumps(n))),
     "n_steps": lambda n: invariant_measure(np.negative, 1.0, n_steps=n),
     "n_chains": lambda n: invariant_measure(OUSimulator(), n_chains=n),
     "n_steps or n_chains": lambda n: invariant_measure(
