@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from ouslope._core._norms import Norm
 from ouslope._typing import FloatArray
 
@@ -12,4 +14,9 @@ class Objective:
         norm: Norm,
         flatness: float,
     ) -> None: ...
-    def evaluate(self, x: FloatArray, alpha: float) -> tuple[float, float]: ...
+    def evaluate(
+        self,
+        x: FloatArray,
+        alpha: float,
+        measure: Callable[[FloatArray], float] | None = None,
+    ) -> tuple[float, float, float]: ...

@@ -71,18 +71,22 @@ cdef class Objective:
                 for j in range(d):
                     out[i * d + j] *= weight
 
-    def evaluate(self, const double[::1] x, double alpha):
-        """Return the loss and the relative duality gap at ``x``.
+    def evaluate(self, const double[::1] x, double alpha, measure=None):
+        """Return the loss, the penalty and the relative duality gap at ``x``.
 
         The score ``g = S - Ω x G`` is kept for the solvers. For any ``u`` in the dual
         ball the gap is at most ``flatness |g - u|² / 2 + alpha norm(x) - <u, x>``;
         ``u`` is the score, scaled into the ball and zero on the unpenalised entries.
         It is relative to ``<S, x>`` plus the most that a single entry explains.
+
+        ``measure`` gives a vector's square under the inverse of the Hessian, which
+        then replaces the bound by ``flatness``.
         """
         cdef Py_ssize_t n = self.d * self.d, k
         cdef double* g = &self.score[0]
         cdef const double* factors = &self.factors[0]
         cdef double explained, loss, scale, gap, square, free_square = 0, free_work = 0
+        cdef double penalty
         with nogil:
             self.hessian_product(&x[0], g)
             explained = dot(n, &self.linear[0], &x[0])
@@ -91,14 +95,20 @@ cdef class Objective:
                 g[k] = self.linear[k] - g[k]
             scale = alpha / self.norm.dual(g, factors, n, alpha, self.slack)
 
-            gap = alpha * self.norm.value(&x[0], factors, n) - scale * dot(n, g, &x[0])
+            penalty = alpha * self.norm.value(&x[0], factors, n)
+            gap = penalty - scale * dot(n, g, &x[0])
             for k in range(n):
                 if factors[k] == 0:
                     free_square += max(fabs(g[k]) - self.slack, 0) ** 2
                     # The absolute value keeps the gap linear in their error too.
                     free_work += scale * g[k] * x[k] + fabs(g[k] * x[k])
             square = (1 - scale) ** 2 * dot(n, g, g) + free_square
-            gap += free_work + self.flatness * square / 2
+        square *= self.flatness
+        if measure is not None:
+            shares = np.where(self.factors, 1 - scale, 1)
+            square = min(square, measure(shares * self.score))
+        gap += free_work + square / 2
         if gap <= 0:
-            return loss, 0.0
-        return loss, gap / (fabs(explained) + self.unit) if self.unit else INFINITY
+            return loss, penalty, 0.0
+        gap = gap / (fabs(explained) + self.unit) if self.unit else INFINITY
+        return loss, penalty, gap

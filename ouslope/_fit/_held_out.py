@@ -34,11 +34,14 @@ def held_out_scores(
 
     # A score is smooth in the drift, so it needs less than a count of non-zeros does.
     tol = max(train.tol, 3 * _tuning.rough_tol(regression.count))
+    max_iter = min(train.max_iter, _tuning.MAX_ITER)
 
     def solve(alpha: float, start: Solution) -> Solution:
-        return train.solver.solve(alpha, start, tol, train.max_iter) if alpha else start
+        if not alpha or _tuning.is_stuck(start):
+            return start
+        return train.solver.solve(alpha, start, tol, max_iter)
 
-    losses = []
+    losses: list[float] = []
     path = _tuning.follow_path(solve, alphas, Solution(regression.separate))
     for alpha, fit in zip(alphas, path, strict=True):
         drift = fit.drift
@@ -46,6 +49,8 @@ def held_out_scores(
             factors = train.penalty.factors
             support = (drift != 0) | (factors == 0) if alpha else factors < np.inf
             free = Solver(train.problem, Penalty.free_on(support))
-            drift = free.solve(1.0, fit, tol, train.max_iter).drift
-        losses.append(problem.loss(drift))
+            drift = free.solve(1.0, fit, tol, max_iter).drift
+        # A fit that is stuck scores as the last one did, so that it is not chosen.
+        is_known = bool(losses) and _tuning.is_stuck(fit)
+        losses.append(losses[-1] if is_known else problem.loss(drift))
     return np.asarray(at_pilot - mean_step * (np.array(losses) - problem.loss(pilot)))

@@ -17,7 +17,8 @@ from ouslope._process._law import step_covariance, transition_matrix
 from ouslope._solvers import Problem
 from ouslope._typing import FloatArray
 
-_MAX_TURN = 2.5  # radians a step; at π the rows cannot tell its direction
+_MAX_TURN = 3.1  # radians a step; at π the rows cannot tell its direction
+_MOST_SKEW = 30  # entries of a change over its eigenvalues; a few is usual
 _FAR_FASTER = 4  # times the lower quartile of the rates, beyond an ordinary spread
 
 
@@ -41,7 +42,13 @@ def tame(regression: Regression, drift: FloatArray) -> FloatArray:
         return drift
     left, right = left[:, wild].conj().T, right[:, wild]
     coordinates = np.linalg.lstsq(left @ right, left)[0]
-    return np.asarray(drift + ((right * change[wild]) @ coordinates).real / step)
+    shift = ((right * change[wild]) @ coordinates).real
+    if np.abs(shift).max() > _MOST_SKEW * np.abs(change).max():
+        # Modes that nearly coincide cannot be moved apart, but Schur's vectors can.
+        triangle, basis = linalg.schur(step * drift)
+        rates = triangle.diagonal()
+        shift = basis * (rates.clip(least, MAX_DECAY) - rates) @ basis.T
+    return np.asarray(drift + shift / step)
 
 
 def linearize(

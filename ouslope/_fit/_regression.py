@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from ouslope._fit._settings import Settings
+from ouslope._fit._turns import with_fast_turns
 from ouslope._moments import Bin, Moments
 from ouslope._process import MAX_DECAY, SCHEMES, Scheme
 from ouslope._solvers import Penalty
@@ -100,12 +101,15 @@ class Regression:
 
     @cached_property
     def separate(self) -> FloatArray:
-        """The drift of the series taken one at a time."""
+        """The drift of the series taken one at a time, but for modes that turn fast."""
         if self.scheme.is_linear:
             rates = 1 - self.memory
         else:
             rates = -np.log(self.memory.clip(*np.exp([-MAX_DECAY, 1])))
-        return np.diag(rates / self.step * self.support.diagonal())
+        drift = np.diag(rates / self.step)
+        if not self.scheme.is_linear:
+            drift = with_fast_turns(drift, self.main)
+        return np.asarray(drift * self.support)
 
     @property
     def gram(self) -> FloatArray:

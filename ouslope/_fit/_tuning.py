@@ -11,7 +11,7 @@ from ouslope._progress import track
 from ouslope._solvers import Penalty, Problem, Solution, Solver
 from ouslope._typing import FloatArray
 
-MAX_ITER = 200  # for the fits that only steer another one
+MAX_ITER = 50  # for the fits that only steer another one
 
 # The search ends at this many deviations of a score, where the fit is all but the MLE.
 _LEAST_LEVEL = 0.05
@@ -49,6 +49,11 @@ def rough_tol(count: int) -> float:
     return float(_ROUGH_SHARE / np.sqrt(count))
 
 
+def is_stuck(fit: Solution) -> bool:
+    """Return whether the solver got nowhere, as it would with any denser fit."""
+    return fit.gap > 1
+
+
 def follow_path(
     solve: Callable[[float, Solution], Solution], alphas: Iterable[float], fit: Solution
 ) -> Iterator[Solution]:
@@ -79,6 +84,8 @@ def least_risk(
     path = follow_path(solve, track("alphas", alphas.tolist()), start)
     best, least, n_worse = (top, start), np.inf, 0
     for alpha, solution in zip(alphas, path, strict=True):
+        if is_stuck(solution) and least < np.inf:
+            break
         risk = 2 * problem.duration * solution.loss + 2 * solution.df
         if risk < least - 1e-6:
             best, least, n_worse = (float(alpha), solution), risk, 0

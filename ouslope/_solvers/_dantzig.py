@@ -45,7 +45,7 @@ def solve_dantzig(
         entering = ~active & (demand > bounds * (1 + _TOLERANCE))
         active |= entering
         pending, n_iter = np.flatnonzero(entering.any(axis=1)), n_iter + 1
-    return Solution(x / scales, n_iter=n_iter, is_stiff=lasso.is_stiff)
+    return Solution(x / scales, n_iter=n_iter, stage=lasso.stage)
 
 
 def _solve_rows(

@@ -56,5 +56,6 @@ class Solution:
     gap: float = 0.0  # the relative duality gap
     n_iter: int = 0
     loss: float = 0.0
+    penalty: float = 0.0  # times alpha
     df: int = 0  # degrees of freedom
-    is_stiff: bool = False  # whether gradient steps proved too slow
+    stage: int = 0  # how many of the solver's methods proved too slow

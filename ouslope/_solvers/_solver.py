@@ -1,7 +1,8 @@
 """The solver of the Lasso and of Slope.
 
 Gradient steps on a working set come first. Where they prove slow, as on strongly
-correlated series, ADMM takes over. Either way the loop stops on a duality gap.
+correlated series, ADMM takes over, and where that does, as on nearly collinear ones,
+Newton's method. The loop stops on a duality gap, or else returns its best iterate.
 """
 
 from functools import cached_property
@@ -12,18 +13,24 @@ import numpy as np
 from ouslope._core._admm import ADMM
 from ouslope._core._descent import descend
 from ouslope._core._objective import Objective
-from ouslope._linalg import independent_part
+from ouslope._linalg import EPS, independent_part
+from ouslope._solvers._newton import Newton
 from ouslope._solvers._penalty import Penalty
 from ouslope._solvers._problem import Problem, Solution
 from ouslope._typing import FloatArray
 
 # ADMM crawls where its stiffness is far off, as along the valley that collinear series
-# make. If so many iterations do not halve the gap, it restarts with another stiffness.
+# make. After so many iterations it gives way to Newton's method. If there are too many
+# non-zeros for that, and the gap has not halved, it restarts with another stiffness.
 _PATIENCE = 10
 _BOOSTS = 1, 0.1, 0.01, 10, 0.001
 # What one iteration cuts its residual to: enough to pay for a check of the gap, but on
 # a working set, which may still be wrong, no more than this.
 _MOST_LEFT, _LEAST_LEFT = 0.3, 0.01
+# The non-zeros whose Hessian is factored in the time of an iteration on 100 series.
+_FACTORED = 250
+_TIED, _FLAT = 1e-12, 1e-13  # relative sizes that are rounding, after many operations
+_DESCENT, _SPLITTING, _NEWTON = range(3)
 
 
 class Solver:
@@ -57,6 +64,7 @@ class Solver:
             self._precision = problem.precision / np.outer(rows, rows)
             flatness = independent_part(self._precision)[1]
         self._norm = penalty.norm()
+        self._is_by_row = problem.precision.ndim == 1 and penalty.weights is None
         self._objective = Objective(
             len(rows),
             self._precision.ravel(),
@@ -74,39 +82,87 @@ class Solver:
         alpha /= self._alpha_unit
         x = (start.drift * self._scales).ravel()
         x[self._factors == np.inf] = 0
-        is_stiff, admm, n_iter = start.is_stiff, None, 0
-        boosts, record = cycle(_BOOSTS), np.inf
-        loss, gap = self._objective.evaluate(x, alpha)
+        # ADMM finds the non-zeros for less than Newton's method, except row by row.
+        stage = start.stage if self._is_by_row else min(start.stage, _SPLITTING)
+        method: ADMM | Newton | None = None
+        boosts, record, n_iter = cycle(_BOOSTS), np.inf, 0
+        loss, penalty, gap = self._evaluate(x, alpha, stage)
+        best = x.copy(), loss, penalty, gap
         while gap > tol and n_iter < max_iter:
             reduction = min(0.5 * tol / gap, _MOST_LEFT)
-            if is_stiff:
-                if admm is None:
-                    left, right, spectrum, stiffness = self._eigensystem
-                    rho = stiffness * next(boosts)
-                    admm = ADMM(self._objective, x, alpha, left, right, spectrum, rho)
-                admm.run(x, reduction)
+            if stage == _DESCENT:
+                if not descend(self._objective, x, alpha, max(reduction, _LEAST_LEFT)):
+                    stage = _SPLITTING
+            elif stage == _SPLITTING:
+                method = method or self._admm(x, alpha, next(boosts))
+                method.run(x, reduction)
             else:
-                is_stiff = not descend(
-                    self._objective, x, alpha, max(reduction, _LEAST_LEFT)
-                )
-            loss, gap = self._objective.evaluate(x, alpha)
+                method = method or self._newton(alpha)
+                method.run(x, reduction)
+                if not self._can_factor(x, max_iter):
+                    stage, method = _SPLITTING, None
+            loss, penalty, gap = self._evaluate(x, alpha, stage)
             n_iter += 1
-            if n_iter % _PATIENCE == 0:
-                admm, record = admm if gap < record / 2 else None, gap
+            if gap <= tol or loss + penalty <= best[1] + best[2]:
+                best = x.copy(), loss, penalty, gap
+            if gap > tol and stage == _SPLITTING and n_iter % _PATIENCE == 0:
+                if self._can_factor(best[0], max_iter):
+                    stage = _NEWTON
+                if stage == _NEWTON or not gap < record / 2:
+                    method, x = None, best[0].copy()
+                    gap = self._evaluate(x, alpha, stage)[2]
+                record = gap
+        x, loss, penalty, gap = best
         drift = x.reshape(self._scales.shape) / self._scales
-        return Solution(drift, gap, n_iter, loss, self._df(x), is_stiff)
+        return Solution(drift, gap, n_iter, loss, penalty, self._df(x), stage)
+
+    def _evaluate(
+        self, x: FloatArray, alpha: float, stage: int
+    ) -> tuple[float, float, float]:
+        measure = self._measure if stage == _NEWTON else None
+        return self._objective.evaluate(x, alpha, measure)
+
+    def _admm(self, x: FloatArray, alpha: float, boost: float) -> ADMM:
+        left, right, spectrum, stiffness = self._eigensystem
+        return ADMM(self._objective, x, alpha, left, right, spectrum, boost * stiffness)
+
+    def _newton(self, alpha: float) -> Newton:
+        linear = self._linear.reshape(self._gram.shape)
+        return Newton(
+            self._precision,
+            self._gram,
+            linear,
+            self._factors,
+            self._norm,
+            alpha,
+            self._is_by_row,
+        )
+
+    def _can_factor(self, x: FloatArray, max_iter: int) -> bool:
+        """Return whether the Hessian on the non-zeros is small enough to factor."""
+        cost = (np.count_nonzero(x) / _FACTORED) ** 3
+        return bool(self._is_by_row or cost <= max_iter)
 
     def critical_alpha(self, score: FloatArray) -> float:
         """Return the least ``alpha`` at which ``score`` moves no penalised entry."""
         scaled = (score / self._scales).ravel()
         return self._alpha_unit * self._norm.dual_norm(scaled, self._factors)
 
+    def _measure(self, score: FloatArray) -> float:
+        """Return the square of ``score`` under the pseudo-inverse of the Hessian."""
+        left, right, spectrum, _ = self._eigensystem
+        rotated = score.reshape(self._scales.shape) @ right[0]
+        if self._precision.ndim == 2:
+            rotated = left[1] @ rotated
+        curvatures = np.maximum(spectrum, EPS * spectrum.max())
+        return float(np.sum(rotated.ravel() ** 2 / curvatures))
+
     def _df(self, x: FloatArray) -> int:
         if self.penalty.weights is None:
             return int(np.count_nonzero(x != 0))
         # Slope's clusters. A start that needed no step has lost its exact ties.
         sizes = np.sort(np.abs(x[x != 0]))
-        return int(np.count_nonzero(np.diff(sizes, prepend=0) > 1e-12 * sizes))
+        return int(np.count_nonzero(np.diff(sizes, prepend=0) > _TIED * sizes))
 
     @cached_property
     def _eigensystem(self) -> tuple[FloatArray, FloatArray, FloatArray, float]:
@@ -117,5 +173,5 @@ class Solver:
             row_values, left = np.linalg.eigh(self._precision)
         spectrum = np.outer(row_values, np.maximum(column_values, 0)).ravel()
         # The geometric mean of the curvatures balances the two halves of a step.
-        stiffness = np.exp(np.log(spectrum[spectrum > 1e-13 * spectrum.max()]).mean())
+        stiffness = np.exp(np.log(spectrum[spectrum > _FLAT * spectrum.max()]).mean())
         return np.array([left, left.T]), np.array([right, right.T]), spectrum, stiffness

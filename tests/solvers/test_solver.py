@@ -79,6 +79,27 @@ def test_the_gap_bounds_the_excess_of_the_objective(
     assert values[0] - values[1] <= (rough.gap + 1e-12) * unit
 
 
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("slope", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_nearly_singular_problems_are_solved(seed, full, slope):
+    problem, penalty = make_case(seed, 12, 1e10, full, slope)
+    alpha = 1e-3 * np.abs(problem.score(np.zeros((12, 12))) / problem.scales).max()
+    solver, start = Solver(problem, penalty), Solution(np.zeros((12, 12)))
+    fit = solver.solve(alpha, start, 1e-6, 200)
+    assert fit.gap <= 1e-6
+
+    x, score = fit.drift * problem.scales, problem.score(fit.drift) / problem.scales
+    on = penalty.penalised
+    weights = alpha * (penalty.weights if slope else np.ones(on.sum()))
+    assert_allclose(prox_sorted_l1((x + score)[on], weights), x[on], atol=0.01 * alpha)
+
+    # However early it is stopped, it has lost nothing.
+    stopped = [solver.solve(alpha, start, 1e-6, n).drift for n in range(15)]
+    values = [objective(problem, penalty, alpha, drift) for drift in stopped]
+    assert (np.diff(values) <= 1e-9 * abs(values[-1])).all()
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_an_interrupt_stops_a_long_solve_within_a_second():
     solver = Solver(*make_case(0, 400, 1e8, full=True, slope=True))
