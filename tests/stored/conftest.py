@@ -7,6 +7,8 @@ import pytest
 @pytest.fixture(scope="module", autouse=True)
 def euler_responses(request):
     """Release 0.1 spread a shock by exact steps, where its predictions took Euler's."""
+    if request.path.name != "test_stored.py":
+        return
     folder = request.module.HERE / "format_0"
     answers = request.module.arrays(folder / "answers.npz")
     lengths = np.diff(request.module.arrays(folder / "tables.npz")["times"][:400])
