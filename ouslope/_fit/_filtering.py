@@ -10,7 +10,7 @@ from ouslope._fit._regression import Regression
 from ouslope._moments import Forecast, Moments, Summary, Table
 from ouslope._typing import FloatArray
 
-_MAX_PASSES = 25  # over the rows; stable noise of index 1.1 takes about eighteen
+_MAX_PASSES = 25  # over the rows; stable noise of index 1.1 takes about twenty
 # A pilot has settled once its forecasts move by this share of the noise's variance,
 # plus what so many more parameters for each series would move them by chance.
 _SETTLED, _SLACK = 0.01, 5

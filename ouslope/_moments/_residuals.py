@@ -1,6 +1,6 @@
 """The residuals of a pilot fit, and what a sample of them says of the noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,8 @@ _SLIGHT = 0.02  # a correlation of the sizes that moves no cutoff by over a few 
 _USUAL = 3.0  # scales, to which the sizes are clipped so that jumps count for little
 # However peaked the noise, at most a fifth of the moves are four scales long.
 _UPPER, _LONG = 0.8, 4
+_REMOTE = 1e6  # spreads of the states; only a huge outlier takes their mean that far
+_FEW = 16  # states, which give their spread to well within such a factor
 _SHIFT = 1.75  # of a stream's scale; six standard errors in a piece of 100 rows
 
 
@@ -39,6 +41,13 @@ class Forecast:
     pulls: dict[int, FloatArray]
     spreads: dict[int, FloatArray]
 
+    def near(self, states: FloatArray) -> Self:
+        """Move a centre that is so far from ``states`` as to cost them their digits."""
+        few = np.sort(states[:: len(states) // _FEW + 1], axis=0)
+        lower, middle, upper = few[len(few) * np.arange(1, 4) // 4]
+        is_lost = np.abs(self.centre - middle) > _REMOTE * or_infinite(upper - lower)
+        return replace(self, centre=np.where(is_lost, middle, self.centre))
+
     def distance(self, other: Self, by_bin: dict[int, Moments]) -> FloatArray:
         """Return the mean square by which each series' residuals differ."""
         total = np.zeros_like(self.centre)
@@ -54,34 +63,48 @@ class Volatility:
     """The size of the noise ``e``, jumps aside, and how it grows with the states."""
 
     scale: FloatArray  # robust
-    squares: Lazy[FloatArray]  # the rows of <e_i² x_j²>, then <e_i²>, then <x_j²>
+    # The rows of White's ratio <e_i² x_j²> / <e_i²> <x_j²>, then <e_i²>, then <x_j²>.
+    # Fourth powers themselves could overflow.
+    squares: Lazy[FloatArray]
 
     def blend(self, other: Self, share: float) -> Self:
         """Move towards ``other`` by ``share``."""
-        squares = (1 - share) * self.squares.get() + share * other.squares.get()
+        parts = (1 - share, self.squares.get()), (share, other.squares.get())
+        means = sum(weight * part[-2:] for weight, part in parts)
+        ratios = sum(
+            weight * part[:-2] * np.outer(*(part[-2:] / or_infinite(means)))
+            for weight, part in parts
+        )
+        squares = np.vstack([ratios, means])
         # A crisis is left to the running volatility.
-        limit = np.where(self.scale > 0, _SHIFT * self.scale, np.inf)
+        limit = _SHIFT * or_infinite(self.scale)
         scale = (1 - share) * self.scale + share * np.minimum(other.scale, limit)
         return type(self)(scale, Lazy(lambda: squares))
 
     @property
     def inflation(self) -> FloatArray:
         """White's variance of each entry over the classical one, if it is larger."""
-        squares = self.squares.get()
-        joint, apart = squares[:-2], np.outer(*squares[-2:])
-        return np.asarray(np.maximum(joint / np.where(apart > 0, apart, np.inf), 1))
+        return np.maximum(self.squares.get()[:-2], 1)
 
 
-def white_squares(noise: FloatArray, states: FloatArray, limits: FloatArray) -> Any:
+def white_squares(noise: FloatArray, states: FloatArray, limits: Any) -> FloatArray:
     """Return ``Volatility.squares``, without the noise beyond ``limits``."""
-    noise, states = (noise * (np.abs(noise) <= limits)) ** 2, states**2
-    return np.vstack([noise.T @ states / len(noise), noise.mean(0), states.mean(0)])
+    squares = np.array([noise * (np.abs(noise) <= limits), states]) ** 2
+    means = squares.mean(axis=1)
+    noise, states = squares / or_infinite(means)[:, None]
+    return np.vstack([noise.T @ states / len(noise), means])
+
+
+def or_infinite(values: Any) -> FloatArray:
+    """Replace zeros, so that a quotient by them is zero."""
+    return np.where(values > 0, values, np.inf)
 
 
 class Residuals:
     """Those of ``forecast``, centred and measured on a ``probe`` of transitions."""
 
     def __init__(self, forecast: Forecast, probe: Reservoir, bins: Bins) -> None:
+        forecast = forecast.near(probe.values[:, 0])
         self.forecast, self.probe, self.bins = forecast, probe, bins
         self.offsets: dict[int, FloatArray] = {}  # of the velocity, by bin
         steps = np.full(2 * len(probe) - 1, np.nan)

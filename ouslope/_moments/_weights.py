@@ -14,7 +14,13 @@ from ouslope._core._volatility import follow_volatility
 from ouslope._moments._chunks import WHOLE, Chunk, Groups
 from ouslope._moments._jumps import FoundJumps, Sums, block_size
 from ouslope._moments._moments import Moments, Table
-from ouslope._moments._residuals import Residuals, Volatility, in_order, quantiles
+from ouslope._moments._residuals import (
+    Residuals,
+    Volatility,
+    in_order,
+    or_infinite,
+    quantiles,
+)
 from ouslope._moments._seams import Seamed
 from ouslope._moments._source import Source
 from ouslope._state import Lazy
@@ -63,19 +69,19 @@ class WeighingFilter:
     ) -> None:
         """``earlier`` holds the last rows of the stream that these continue."""
         self.residuals, self.threshold, self.groups = residuals, threshold, groups
-        self.scale = _or_infinite(scale)
+        self.scale = or_infinite(scale)
         states = residuals.probe.values[:, 0]
         lower, self.centre, upper = quantiles(states, np.c_[[1 - _BULK, 0.5, _BULK]])
-        self.extent = _or_infinite((upper - lower) / 2)
+        self.extent = or_infinite((upper - lower) / 2)
         levels = (states - self.centre) / self.extent
         self.far = _FAR * max(np.quantile(_mean_squares(levels), _BULK), 1)
 
         # How the noise of each series grows with its own level.
         moved = ~np.isnan(residuals.sizes)
         levels = levels.clip(-_MAX_LEVEL, _MAX_LEVEL) * moved
-        levels -= moved * levels.sum(axis=0) / _or_infinite(moved.sum(axis=0))
+        levels -= moved * levels.sum(axis=0) / or_infinite(moved.sum(axis=0))
         sizes = np.fmin(residuals.sizes / self.scale, threshold) * np.sqrt(np.pi / 2)
-        self.slope = np.sum(levels * sizes, 0) / _or_infinite(np.sum(levels**2, 0))
+        self.slope = np.sum(levels * sizes, 0) / or_infinite(np.sum(levels**2, 0))
 
         self.start = np.ones(len(scale))  # the running volatility
         if earlier is not None:
@@ -91,6 +97,8 @@ class WeighingFilter:
         )
         count = sum(part.count for part in filtered.by_bin().values())
         squares = np.asarray(found.squares) / count
+        squares[:-2] /= or_infinite(np.outer(*squares[-2:]))
+        squares[-2] *= np.nan_to_num(self.scale, posinf=0) ** 2  # e was in scales
         volatility = Volatility(self.residuals.scale, Lazy(lambda: squares))
         return replace(found.sums, filtered=filtered), found.jumps, volatility
 
@@ -155,8 +163,8 @@ class WeighingFilter:
                 near[at], smooth[at], increments[at]
             )
 
-        noise = (sizes * kept * np.nan_to_num(self.scale, posinf=0)) ** 2
-        noise, states = weights[:, None] * noise, weights[:, None] * states**2
+        noise = weights[:, None] * (sizes * kept) ** 2
+        states = weights[:, None] * states**2
         squares = np.vstack([noise.T @ states, noise.sum(axis=0), states.sum(axis=0)])
         # From a far state, what is flagged is mostly the error of the pilot.
         hit = np.flatnonzero(~kept.all(axis=1) & (near == 1))
@@ -166,7 +174,3 @@ class WeighingFilter:
 
 def _mean_squares(rows: FloatArray) -> FloatArray:
     return np.asarray(np.einsum("ki,ki->k", rows, rows) / rows.shape[1])
-
-
-def _or_infinite(values: FloatArray) -> FloatArray:
-    return np.where(values > 0, values, np.inf)

@@ -196,7 +196,7 @@ def _volatility(
     states = units.apply(probe.values[:, 0]) * roots @ inverse
     noise = noise[:, units.varying] / units.scale @ back.T @ unit
     columns = np.eye(len(scale))[units.varying]  # puts back the constant series
-    squares = white_squares(noise @ columns, states @ columns, np.inf * np.ones(1))
+    squares = white_squares(noise @ columns, states @ columns, np.inf)
     return Volatility(scale, Lazy(lambda: squares))
 
 

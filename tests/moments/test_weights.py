@@ -72,6 +72,22 @@ def test_a_far_start_leaves_no_trace_in_the_mean_or_the_noise():
     assert model.jump_covariance_.max() < 0.05
 
 
+@pytest.mark.parametrize("value", [-999, 1e12, 9.97e36])
+def test_a_huge_reading_does_not_reach_the_drift(value):
+    X = path(np.random.default_rng(0).standard_normal((N, D)))
+    clean = OULasso(dt=DT).fit(X)
+    X[100, 2] = value
+    with pytest.warns(PathWarning, match="outliers"):
+        assert_allclose(OULasso(dt=DT).fit(X).drift_, clean.drift_, atol=0.03)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_the_errors_do_not_depend_on_the_unit(unit):
+    X = path(crisis(np.random.default_rng(0)))
+    models = OULasso(dt=DT).fit(X), OULasso(dt=DT).fit(unit * X)
+    assert_allclose(*(model.conf_int() for model in models), atol=1e-6)
+
+
 def test_noise_that_grows_with_the_level_does_not_bias_the_rate():
     rng, decay = np.random.default_rng(0), np.exp(-DT)
     X, scale = np.ones((20_000, D)), (1 - decay) / 2
