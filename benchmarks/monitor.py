@@ -71,7 +71,8 @@ def z_statistics(X, n_reference):
     blocks = blocks.reshape(-1, 50, both.shape[1])
     sums = np.concatenate([[reference.T @ reference], (blocks.mT @ blocks).cumsum(0)])
     p = Z.shape[1]
-    inverse, cross = np.linalg.inv(sums[:, :p, :p]), sums[:, :p, p:]
+    gram, cross = sums[:, :p, :p], sums[:, :p, p:]
+    inverse = np.linalg.inv(gram + 1e-9 * np.eye(p))  # counts may stay at zero
     coef = inverse @ cross
     squares = sums[:, p:, p:].diagonal(0, 1, 2) - (coef * cross).sum(axis=1)
     noise = squares / (sums[:, :1, 0] - p)

@@ -52,6 +52,9 @@ class HuberRegression:
     slope: FloatArray  # the share of errors that are not clipped
     n_seen: int
     echo: FloatArray  # what memory in the errors multiplies the scores' variance by
+    # White's ratio in the reference, at least 1: what the errors' squares are when
+    # weighted by a source's. Chance coincidences of rare events raise it too.
+    white: FloatArray | float = 1.0
 
     @classmethod
     def from_reference(
@@ -79,8 +82,12 @@ class HuberRegression:
         slope = 1 - np.count_nonzero(abs(errors) == _CLIP, axis=0) / n_rows
         weight = (slope / scale) ** 2 / variance
         information = weight[:, None, None] * gram
-        echo = _echo(regressors @ weights[:, 1:], errors)
-        return cls(coef, information, scale, variance, slope, n_rows, echo)
+        sources = regressors @ weights
+        echo = _echo(sources[:, 1:], errors)
+        squares = sources**2
+        white = (errors**2).T @ squares / np.outer(variance, squares.sum(axis=0))
+        white = np.maximum(white, 1)
+        return cls(coef, information, scale, variance, slope, n_rows, echo, white)
 
     def learn(
         self, regressors: FloatArray, moves: FloatArray, weights: FloatArray
@@ -96,10 +103,8 @@ class HuberRegression:
 
         # Beside the noise, a sum carries the error of the coefficients.
         cross = gram @ weights
-        misfit = np.einsum(
-            "ijk,jk->ik", np.linalg.solve(self.information, cross), cross
-        )
-        variances = _noise(errors, regressors @ weights)
+        misfit = np.vecdot(np.linalg.solve(self.information, cross), cross, axis=-2)
+        variances = _noise(errors, regressors @ weights, self.white)
         variances += _MISFIT_MARGIN * gain[:, None] ** 2 * misfit
         variances *= self._overdispersion(weights)[:, None]
         variances[:, 1:] *= self.echo
@@ -130,7 +135,7 @@ class HuberRegression:
         are spurious in part, as those among random walks are.
         """
         own = weights.T[1:]
-        products = (self.information @ own[..., None])[..., 0]
+        products = np.vecdot(self.information, own[:, None])
         total, sums = self.information[:, 0, 0], products[:, 0]
         squares = np.vecdot(products, own)
         # A state's variance over its noise is half its relaxation time, in steps.
@@ -158,7 +163,9 @@ class HuberRegression:
         return errors, scale, ratio
 
 
-def _noise(errors: FloatArray, sources: FloatArray) -> FloatArray:
+def _noise(
+    errors: FloatArray, sources: FloatArray, white: FloatArray | float
+) -> FloatArray:
     """Return a variance of the scores that keeps the bets fair on lopsided errors.
 
     The squares that a block shows follow any volatility, but are far too small while
@@ -167,7 +174,7 @@ def _noise(errors: FloatArray, sources: FloatArray) -> FloatArray:
     """
     squares = sources**2
     shown = (errors**2).T @ squares
-    return np.asarray(np.maximum(shown, (shown + 2 * squares.sum(axis=0)) / 3))
+    return np.asarray(np.maximum(shown, (shown + 2 * white * squares.sum(axis=0)) / 3))
 
 
 def _echo(states: FloatArray, errors: FloatArray) -> FloatArray:
@@ -203,7 +210,7 @@ def _variance_ratio(errors: FloatArray, moved: BoolArray) -> FloatArray:
 
     A few imagined moves of the expected size steady it for a series that seldom moves.
     """
-    squares = np.einsum("ij,ij,ij->j", errors, errors, moved)
+    squares = np.vecdot(errors * moved, errors, axis=0)
     return np.asarray((squares / _CLIPPED_VARIANCE + 3) / (moved.sum(axis=0) + 3))
 
 

@@ -59,6 +59,12 @@ def test_false_alarms_are_no_more_frequent_than_asked(watch, case):
     assert np.mean(alarms) <= 0.25
 
 
+def test_chance_coincidences_in_the_reference_raise_no_alarm(watch):
+    # Among 400 entries, some have several where less than one is expected.
+    paths = np.random.default_rng(0).poisson(0.02, (40, 4000, 20))
+    assert np.mean([watch(X).alarm_ for X in paths]) <= 0.05
+
+
 def test_a_new_edge_among_ten_series_is_found_and_named(watch):
     rng = np.random.default_rng(0)
     delays, named = [], []
