@@ -6,20 +6,18 @@ condition number.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import lapack
-from scipy.sparse.linalg import splu
 
 from ouslope._core._norms import Norm, SortedL1Norm
+from ouslope._solvers._reduced import solve_by_row, solve_jointly
 from ouslope._typing import BoolArray, FloatArray
 
 # The length of the first proximal step, its growth, and where rounding would swamp it.
 _FIRST_REACH, _GROWTH, _MOST_REACH = 300, 30, 1e11
 _MOST_STEPS = 30  # of Newton's in one proximal step, which usually takes a few
 _INEXACT = 0.1  # its error over its length, squared; below one it still descends
+_SWELL = 0.25  # share of new non-zeros in a step, which doubles the cost of factoring
 _N_TRIALS = 12  # of a line search
 _FLAT = 0.1  # the share of the first slope at which it ends
 
@@ -55,7 +53,7 @@ class Newton:
             error = self.reach * np.vdot(move, pull)
             if n_steps and error <= _INEXACT * np.vdot(image - x, image - x):
                 break
-            move -= self._solve(image, pull, is_open)
+            move -= self._solve(image * is_open[:, None], pull)
             change = self._hessian_product(move)
             length, after = self._search(w, move, change, point, image)
             w += length * move
@@ -73,7 +71,7 @@ class Newton:
 
     def _working_set(self, x: FloatArray, score: FloatArray) -> FloatArray:
         """Return factors that let only so many zeros enter as can be factored."""
-        room = np.count_nonzero(x) // 4 + 2 * len(self.gram)
+        room = int(_SWELL * np.count_nonzero(x)) + 2 * len(self.gram)
         waiting = np.flatnonzero((x == 0) & (self.factors > 0))
         if self.is_by_row or len(waiting) <= room:
             return self.factors
@@ -130,55 +128,13 @@ class Newton:
             length = np.where(is_done, length, guess)
         return length, after
 
-    def _solve(
-        self, image: FloatArray, score: FloatArray, rows: BoolArray
-    ) -> FloatArray:
+    def _solve(self, image: FloatArray, score: FloatArray) -> FloatArray:
         """Solve with ``Hessian + 1 / reach`` among the moves that keep the pattern."""
-        result = np.zeros_like(image)
-        block: Any
-        if self.is_by_row:
-            for i in np.flatnonzero(rows):
-                (on,) = image[i].nonzero()
-                block = self.precision[i] * self.gram.take(on, 0).take(on, 1)
-                result[i, on] = self._solve_shifted(block, score[i, on])
-            return result
-        on = i, j = image.nonzero()
-        if not len(i):
-            return result
-        if self.precision.ndim == 1:
-            owners = sparse.csr_array((np.ones(len(i)), (np.arange(len(i)), i)))
-            block = owners @ owners.T  # the pairs that share a row
-            first = np.repeat(np.arange(len(i)), np.diff(block.indptr))
-            block.data = (
-                self.precision[i[first]] * self.gram[j[first], j[block.indices]]
-            )
-        else:
-            block = self.precision[i].take(i, 1) * self.gram[j].take(j, 1)
-        if not isinstance(self.norm, SortedL1Norm):
-            result[on] = self._solve_shifted(block, score[on])
-            return result
-        # Slope's entries of one size move together, unless they are unpenalised.
-        is_free = self.factors.reshape(image.shape)[on] == 0
-        keys = np.where(is_free, -np.arange(1, len(i) + 1), np.abs(image[on]))
-        _, cluster, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        basis = sparse.csr_array(
-            (
-                np.sign(image[on]) / np.sqrt(sizes[cluster]),
-                (cluster, np.arange(len(i))),
-            ),
-            shape=(len(sizes), len(i)),
-        )
-        block = basis @ (basis @ block).T
-        result[on] = self._solve_shifted(block, basis @ score[on]) @ basis
-        return result
-
-    def _solve_shifted(self, block: Any, score: FloatArray) -> FloatArray:
-        if not len(score):
-            return score
-        if sparse.issparse(block):
-            block = (block + sparse.eye_array(len(score)) / self.reach).tocsc()
-            factor = splu(block, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-            return np.asarray(factor.solve(score))
-        block.flat[:: len(block) + 1] += 1 / self.reach
-        _, solution, failed = lapack.dposv(block.T, score, overwrite_a=1)
-        return np.asarray(0 * score if failed else solution)
+        solve = solve_by_row if self.is_by_row else solve_jointly
+        if not self.is_by_row:  # only Slope's penalised entries may share a label
+            labels = np.arange(image.size, 2 * image.size).reshape(image.shape) + 1.0
+            if isinstance(self.norm, SortedL1Norm):
+                is_free = (self.factors == 0).reshape(image.shape)
+                labels = np.where(is_free, labels, self._pattern(image))
+            image = labels * (image != 0)
+        return solve(self.precision, self.gram, 1 / self.reach, image, score)
