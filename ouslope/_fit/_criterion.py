@@ -105,13 +105,13 @@ class Criterion:
         if isinstance(alphas, np.ndarray):
             return alphas
         if not self.penalty.penalised.any():
-            return np.geomspace(1, 0.01, alphas)
+            return np.geomspace(1, 1 / _LEAST_RANGE, alphas)
         problem = self.loss.problem(self.null.drift, self.precision)
         top = Solver(problem, self.penalty).critical_alpha(
             problem.score(self.null.drift)
         )
         least = _tuning.least_alpha(problem, self.penalty)
-        top = max(top * (1 + 1e-7), least)
+        top = max(top * (1 + 10 * TOL), least)  # clear of the error of the null fit
         return np.geomspace(top, min(top / _LEAST_RANGE, least), alphas)
 
     def path(self, alphas: FloatArray) -> Iterator[Solution]:

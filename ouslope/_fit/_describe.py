@@ -16,6 +16,8 @@ from ouslope._process._law import is_stable
 from ouslope._typing import FloatArray
 from ouslope._units import Units
 
+_NO_PULL = 1e-12  # of the strongest; a few thousand rounding errors
+
 
 def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Process:
     """Return the process with this ``drift`` that fits the rows best."""
@@ -92,7 +94,7 @@ def _mean(raw: Regression, drift: FloatArray) -> FloatArray:
         velocity += own @ units.apply(part.state[None])[0]
         velocity += part.duration * part.velocity[units.varying] / units.scale
     # Along a direction without pull, the mean is left at the sample's.
-    shift = linalg.lstsq(pull, velocity, cond=1e-12, lapack_driver="gelsy")[0]
+    shift = linalg.lstsq(pull, velocity, cond=_NO_PULL, lapack_driver="gelsy")[0]
     mean = units.location.copy()
     mean[units.varying] += units.scale * shift
     return mean

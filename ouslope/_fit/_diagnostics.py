@@ -9,6 +9,7 @@ from ouslope._process._law import is_stable
 from ouslope._typing import BoolArray, FloatArray
 
 _CHANCE = 2.5  # standard errors of an autocorrelation, which one in 160 exceeds
+_N_LISTED = 5  # columns in a message, which then fits a few lines
 _FAST = 0.6  # decay in a step; a pure rotation's own rate stays far below
 # Dickey and Fuller's 5% and 1% points of n (1 - ρ) for a random walk.
 _FIVE_PERCENT, _ONE_PERCENT = 14.1, 20.7
@@ -71,6 +72,6 @@ def diagnose(
 def _name(regression: Regression, mask: BoolArray) -> str:
     names = regression.settings.names
     columns = np.flatnonzero(regression.units.varying)[mask]
-    listed = ", ".join(repr(names[column]) for column in columns[:5])
-    rest = f" and {len(columns) - 5} more" if len(columns) > 5 else ""
+    listed = ", ".join(repr(names[column]) for column in columns[:_N_LISTED])
+    rest = f" and {len(columns) - _N_LISTED} more" if len(columns) > _N_LISTED else ""
     return f"column{'s' * (len(columns) > 1)} {listed}{rest}"

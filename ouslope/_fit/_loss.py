@@ -23,6 +23,8 @@ _N_MIXED = 5  # earlier rounds in Anderson's step, the usual choice
 # well below the next move, or the solver's error would steer the rounds.
 _FIRST_TOL, _TOL_PER_MOVE = 1e-4, 0.003
 _SETBACK = 1.5  # growth of the move that is more than Anderson's usual wobble
+# Moves, over the gap: one that ends the rounds, and one beyond the solver's own error.
+_LAST_MOVE, _CLEAR_MOVE = 10, 1e3
 # A fixed point does not quite minimise the cost. It may lose this much log-likelihood
 # for each series, which is what one more parameter would gain by chance.
 _CLEARLY = 0.5
@@ -82,12 +84,14 @@ def find_fixed_point(
         move = solution.drift - point
         size = _relative(problem.scales * move, problem.scales * solution.drift)
         is_safe &= at is point
-        if n_iter >= max_iter or (size <= 10 * tol and solution.gap <= tol):
+        if n_iter >= max_iter or (size <= _LAST_MOVE * tol and solution.gap <= tol):
             gap = max(solution.gap, size**2)
             break
         if size < least:
             best, best_move, least = point.copy(), move, size
-        if size > _SETBACK * last and size > 1e3 * enough:  # go back, and less far
+        if (
+            size > _SETBACK * last and size > _CLEAR_MOVE * enough
+        ):  # go back, and less far
             mixer.restart()
             point, move, size, damping = best.copy(), best_move, least, damping / 2
         last = size

@@ -19,6 +19,9 @@ from ouslope._units import Units
 _LEAST_PER_BIN = 4  # transitions on average; each bin spends one on its intercept
 _SHORT = 3  # octaves below the median step, from where all lengths act alike
 _LONG = 4  # times the median; longer steps, such as outages, are not typical
+# Rates are sought from a decay that the whole path would hardly show to one that the
+# shortest step all but completes, in steps of 10%, which is near enough for a start.
+_SLOWEST, _FASTEST, _GRID_STEP = 0.1, 4, 0.1
 
 
 class TooLittleData(ValueError):
@@ -156,8 +159,9 @@ def _coarsen(by_bin: dict[int, Moments]) -> tuple[list[Moments], float]:
 def _separate_rates(bins: list[Bin]) -> FloatArray:
     """Return the likeliest rate of each series alone, on a grid of ratio 1.1."""
     counts, steps = np.transpose([(part.count, part.step) for part in bins])
-    slowest = 0.1 / sum(part.duration for part in bins)
-    rates = np.exp(np.arange(np.log(4 / steps[0] / slowest), 0, -0.1)) * slowest
+    slowest = _SLOWEST / sum(part.duration for part in bins)
+    fastest = _FASTEST / steps[0]
+    rates = np.exp(np.arange(np.log(fastest / slowest), 0, -_GRID_STEP)) * slowest
     decays = np.outer(rates, steps)
     pulls = -np.expm1(-decays) / steps
     variances = special.exprel(-2 * decays)

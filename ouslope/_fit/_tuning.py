@@ -18,6 +18,7 @@ _LEAST_LEVEL = 0.05
 _RATIO = 0.8  # between successive alphas; the risk is flat over such a step
 # It also ends after so many risks that far above the least, or at one hopelessly so.
 _PATIENCE, _MARGIN, _HOPELESS = 3, 20, 1000
+_TIE = 1e-6  # risks this close differ by rounding, and the larger alpha keeps its place
 _ROUGH_SHARE = 0.01  # of the noise in a loss, that a steering fit may leave as its gap
 # The adaptive Lasso's offset to a first z, and its level in deviations of a score. With
 # these an entry stays if its z is above about 2.3, which 2% of the true zeros are.
@@ -87,7 +88,7 @@ def least_risk(
         if is_stuck(solution) and least < np.inf:
             break
         risk = 2 * problem.duration * solution.loss + 2 * solution.df
-        if risk < least - 1e-6:
+        if risk < least - _TIE:
             best, least, n_worse = (float(alpha), solution), risk, 0
         n_worse += risk > least + _MARGIN
         if n_worse == _PATIENCE or risk > least + _HOPELESS:

@@ -64,5 +64,7 @@ def refit(
 
 
 def _least_squares(problem: Problem, start: Solution, tol: float, n: int) -> Solution:
+    if not n:
+        return start
     drift = np.linalg.solve(problem.gram, problem.target.T).T
     return Solution(np.ascontiguousarray(drift), n_iter=1)
