@@ -110,7 +110,8 @@ class Solver:
                     stage = _NEWTON
                 if stage == _NEWTON or not gap < record / 2:
                     method, x = None, best[0].copy()
-                    gap = self._evaluate(x, alpha, stage)[2]
+                    loss, penalty, gap = self._evaluate(x, alpha, stage)
+                    best = best[0], loss, penalty, gap  # Newton's gap is sharper
                 record = gap
         x, loss, penalty, gap = best
         drift = x.reshape(self._scales.shape) / self._scales

@@ -94,6 +94,8 @@ def test_nearly_singular_problems_are_solved(seed, full, slope):
     weights = alpha * (penalty.weights if slope else np.ones(on.sum()))
     assert_allclose(prox_sorted_l1((x + score)[on], weights), x[on], atol=0.01 * alpha)
 
+    assert solver.solve(alpha, fit, 1e-6, 200).gap <= 1e-6
+
     # However early it is stopped, it has lost nothing.
     stopped = [solver.solve(alpha, start, 1e-6, n).drift for n in range(15)]
     values = [objective(problem, penalty, alpha, drift) for drift in stopped]
