@@ -96,17 +96,20 @@ def judge(paths, edges):
     off = ~np.eye(len(edges), dtype=bool)
     before, after = transitions(paths).transpose(1, 0, 2)
     lasso = OULasso().fit(paths)
-    lower, upper = lasso.conf_int()
+
+    def cells(table):
+        columns = paths[0].columns
+        return tuple(columns.get_indexer(table[k]) for k in ("target", "source"))
+
+    every, z = lasso.edges(fdr=1), np.zeros(edges.shape)
+    z[cells(every)] = every["drift"] / every["std_error"]
     rankings = [
         lasso_cv_per_row(before, after - before)[0],
         lasso.drift_,
         OUSlope().fit(paths).drift_,
-        (upper + lower) / (upper - lower),
+        z,
     ]
-    found = lasso.edges(fdr=0.1)
-    hits = edges[
-        *(paths[0].columns.get_indexer(found[k]) for k in ("target", "source"))
-    ]
+    hits = edges[cells(lasso.edges(fdr=0.1))]
     areas = [roc_auc_score(edges[off], np.abs(ranking[off])) for ranking in rankings]
     return [*areas, (~hits).sum() / max(len(hits), 1), hits.sum() / edges.sum()]
 
