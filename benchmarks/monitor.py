@@ -14,7 +14,7 @@ from ouslope import DriftMonitor, OUSimulator
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import CompoundPoisson
 
-N_RUNS = 300
+N_RUNS = 200
 RATE = 0.05
 LAPLACE = CompoundPoisson(0.5, stats.laplace(scale=2))
 
@@ -75,7 +75,7 @@ def z_statistics(X, n_reference):
     inverse = np.linalg.inv(gram + 1e-9 * np.eye(p))  # counts may stay at zero
     coef = inverse @ cross
     squares = sums[:, p:, p:].diagonal(0, 1, 2) - (coef * cross).sum(axis=1)
-    noise = squares / (sums[:, :1, 0] - p)
+    noise = np.maximum(squares, 0) / (sums[:, :1, 0] - p)
     variance = inverse.diagonal(0, 1, 2)[:, :, None] * noise[:, None]
     return abs(coef[1:] - coef[0])[:, 1:] / np.sqrt(variance[1:] + variance[0])[:, 1:]
 
