@@ -103,7 +103,8 @@ class HuberRegression:
 
         # Beside the noise, a sum carries the error of the coefficients.
         cross = gram @ weights
-        misfit = np.vecdot(np.linalg.solve(self.information, cross), cross, axis=-2)
+        solved = np.linalg.solve(self.information, cross)
+        misfit = np.einsum("ijk,jk->ik", solved, cross)
         variances = _noise(errors, regressors @ weights, self.white)
         variances += _MISFIT_MARGIN * gain[:, None] ** 2 * misfit
         variances *= self._overdispersion(weights)[:, None]
@@ -210,7 +211,7 @@ def _variance_ratio(errors: FloatArray, moved: BoolArray) -> FloatArray:
 
     A few imagined moves of the expected size steady it for a series that seldom moves.
     """
-    squares = np.vecdot(errors * moved, errors, axis=0)
+    squares = np.einsum("ij,ij->j", errors * moved, errors)
     return np.asarray((squares / _CLIPPED_VARIANCE + 3) / (moved.sum(axis=0) + 3))
 
 
