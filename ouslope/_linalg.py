@@ -9,6 +9,8 @@ EPS = float(np.finfo(np.float64).eps)
 # A series counts as a combination of the others if they explain all but this share of
 # its variance, which is a few thousand rounding errors.
 _COLLINEAR = 1e-12
+RIDGE = 1e-9  # of each variance, which keeps collinear regressors clear of rounding
+_CHANCE = 3  # deviations that correlations must exceed, one by one and together
 
 
 def is_definite(matrix: FloatArray, floor: float = 0.0) -> bool:
@@ -53,3 +55,42 @@ def independent_part(
     factor, order, rank, _ = lapack.dpstrf(correlation.T, tol=tol, overwrite_a=1)
     reciprocal, _ = lapack.dpocon(factor[:rank, :rank], 1.0)
     return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)
+
+
+def shrinkage(noise: FloatArray, count: int) -> float:
+    """Return how far to shrink the correlations of ``count`` residuals towards zero.
+
+    This is Schäfer and Strimmer's intensity, or one if the correlations are no larger
+    than chance would make them, one by one and together.
+    """
+    d = len(noise)
+    squares = noise**2 / np.outer(noise.diagonal(), noise.diagonal())
+    np.fill_diagonal(squares, 0)
+    n_pairs, total = d * (d - 1) / 2, squares.sum() / 2
+    if (
+        count * total <= n_pairs + _CHANCE * np.sqrt(2 * n_pairs)
+        and count * squares.max() <= 2 * np.log(1 + n_pairs) + _CHANCE**2 + 1
+    ):
+        return 1.0
+    variance = (((1 - squares) ** 2).sum() - d) / (2 * count)
+    return float(np.clip(variance / total, 1 / count, 1))
+
+
+def shrink(noise: FloatArray, intensity: float) -> FloatArray:
+    """Move the entries off the diagonal towards zero."""
+    shrunk = (1 - intensity) * noise
+    np.fill_diagonal(shrunk, noise.diagonal())
+    return shrunk
+
+
+def whitener(covariance: FloatArray) -> FloatArray:
+    """Return the lower triangular ``W`` with ``W covariance W' = I``."""
+    if not covariance.size:
+        return covariance
+    variances = covariance.diagonal()
+    ridge = np.diag(RIDGE * (np.abs(variances) + RIDGE))
+    root, failed = lapack.dpotrf(covariance + ridge, lower=1)
+    while failed:  # partialling has left less than rounding
+        ridge = 100 * ridge + RIDGE * np.eye(len(ridge))
+        root, failed = lapack.dpotrf(covariance + ridge, lower=1)
+    return np.asarray(lapack.dtrtri(root, lower=1)[0])

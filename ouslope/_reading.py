@@ -20,6 +20,10 @@ _SERIES_PER_ROW_AT_MOST = 500
 _MIN_EMPTY_ROWS = 20  # in a shorter first piece, a column of NaN may be a mere hole
 
 
+class LateStarter(ValueError):
+    """A column that was left out as empty has begun to have values."""
+
+
 def read_input(
     estimator: Any, X: Any, clock: Clock | None = None, *, reset: bool, **options: Any
 ) -> Paths:
@@ -118,8 +122,8 @@ def _leave_out(estimator: Any, empty: list[int]) -> None:
 def _refuse_late_starters(estimator: Any, stack: Stack) -> None:
     for column in getattr(estimator, "_empty", []):
         if not np.isnan(stack.rows[:, column]).all():
-            raise ValueError(
+            raise LateStarter(
                 f"Column {stack.name_columns()[column]} was empty so far and left out, "
-                "but has values in X. Call fit(X) to start again from here with it, or "
-                "set it to NaN to go on without."
+                "but has values in X. A fit with it cannot use the earlier rows; to go "
+                "on without it, set it to NaN."
             )

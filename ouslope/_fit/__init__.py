@@ -1,7 +1,6 @@
 """From sums of rows to a process. Nothing here knows an estimator."""
 
-from ouslope._fit._diagnostics import diagnose
-from ouslope._fit._method import Method
+from ouslope._fit._method import Choice, Method
 from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings

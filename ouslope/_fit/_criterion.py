@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from ouslope._fit import _noise, _tuning
+from ouslope._fit import _noise
 from ouslope._fit._loss import Loss, find_fixed_point, penalised
 from ouslope._fit._unpenalised import maximize, refit
 from ouslope._progress import track
-from ouslope._solvers import Penalty, Problem, Solution, Solver, solve_dantzig
+from ouslope._solvers import Penalty, Problem, Solution, Solver, _tuning, solve_dantzig
 from ouslope._typing import FloatArray
 
 TOL, MAX_ITER = 1e-8, 1000  # for the estimators without these parameters

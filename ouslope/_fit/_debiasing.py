@@ -18,10 +18,13 @@ _TOL = 1e-5  # of the first fit, whose error the Newton step mends
 _DENSITY_COST = 1.5
 
 
-def debias(summary: Summary, loss: Loss) -> tuple[FloatArray, FloatArray]:
+def debias(
+    summary: Summary, loss: Loss, share: FloatArray | None
+) -> tuple[FloatArray, FloatArray]:
     """Take one Newton step from the adaptive Lasso.
 
-    Returns the result and its standard errors, in the units of the data.
+    ``share`` is what an adjustment has left of the information on each entry. Returns
+    the result and its standard errors, in the units of the data.
     """
     regression, sparse = loss.regression, loss.start
     criterion = Criterion(loss, regression.lasso, _TOL).adapted()
@@ -29,6 +32,7 @@ def debias(summary: Summary, loss: Loss) -> tuple[FloatArray, FloatArray]:
         sparse = criterion.minimize(*criterion.choose("auto")).drift
     problem, at = loss.problem(sparse), tame(regression, sparse)
     half = regression.scheme.midpoint(at, regression.step)
+    excess = problem.excess * (1.0 if share is None else regression.units.select(share))
 
     process = describe(summary, regression, sparse)
     gram = _expected_gram(process, half, problem.gram, regression.count)
@@ -36,14 +40,14 @@ def debias(summary: Summary, loss: Loss) -> tuple[FloatArray, FloatArray]:
     inverse = np.linalg.inv(gram).view(float)
     inverse /= np.einsum("jk,kj->j", problem.gram, inverse)
     newton = (problem.target - sparse @ problem.gram) @ inverse
-    drift = sparse + newton / np.minimum(problem.excess, 1)
+    drift = sparse + newton / np.minimum(excess, 1)
 
     rows = _noise.score_noise(regression, sparse, at).diagonal()
     if problem.precision is not (precision := loss.precision.get()):
         # Long steps among short ones tell less of the series that decay fast.
         rows = rows * _noise.variances(problem.precision) / _noise.variances(precision)
     columns = np.abs(np.einsum("kj,kj->j", inverse, problem.gram @ inverse))
-    variance = np.outer(rows, columns) / problem.excess / problem.duration
+    variance = np.outer(rows, columns) / excess / problem.duration
     if summary.volatility is not None:
         variance *= regression.units.select(summary.volatility.inflation)
     natural, support = regression.units.natural_drift, regression.support

@@ -9,7 +9,7 @@ from ouslope._fit import _noise
 from ouslope._fit._filtering import restate
 from ouslope._fit._linearize import tame
 from ouslope._fit._regression import Regression
-from ouslope._linalg import is_definite, repair
+from ouslope._linalg import is_definite, repair, shrink, shrinkage
 from ouslope._moments import Summary
 from ouslope._process import Doubt, Process
 from ouslope._process._law import is_stable
@@ -48,8 +48,8 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
         total = _noise.residual_covariance(raw, drift, at)
         jump_noise = _noise.noise_of(regression, at, total - residual)
         jump_noise = repair(jump_noise, total.diagonal(), 0)
-        intensity = _noise.shrinkage(noise + jump_noise, raw.count)
-        jump_noise = _noise.shrink(jump_noise, intensity)
+        intensity = shrinkage(noise + jump_noise, raw.count)
+        jump_noise = shrink(jump_noise, intensity)
         # A jump has partly decayed by the end of its step, where it was measured.
         sizes = jumps.sample.values[:, units.varying] / units.scale
         seen = rate * np.mean(sizes**2, axis=0)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ouslope._adjust import Review
 from ouslope._fit._regression import Regression
-from ouslope._moments import Summary
+from ouslope._moments._jumps import FoundJumps
 from ouslope._process import MAX_DECAY
 from ouslope._process._law import is_stable
 from ouslope._typing import BoolArray, FloatArray
@@ -16,14 +17,18 @@ _FIVE_PERCENT, _ONE_PERCENT = 14.1, 20.7
 
 
 def diagnose(
-    summary: Summary, regression: Regression, drift: FloatArray
+    jumps: FoundJumps,
+    regression: Regression,
+    drift: FloatArray,
+    review: Review,
+    unadjusted: Regression,
 ) -> dict[str, str]:
     """Return a message for each kind of trouble that the fit shows."""
     loss, step = 1 - regression.memory, regression.step
     troubles = {}
 
-    if faults := summary.jumps.faults:
-        column, spike = faults[0], summary.jumps.spikes[faults[0]]
+    if faults := jumps.faults:
+        column, spike = faults[0], jumps.spikes[faults[0]]
         is_faulty = np.isin(np.flatnonzero(regression.units.varying), faults)
         troubles["spikes"] = (
             "Short-lived outliers distort the drift of "
@@ -32,16 +37,27 @@ def diagnose(
             "are faulty readings or stand for missing ones, replace them by NaN."
         )
 
-    if not summary.jumps.is_settled:
+    if not jumps.is_settled:
         troubles["jumps"] = (
             "The jump filter did not settle: a few moves dwarf all the others, so the "
             "intervals and the edges are unreliable. If those are faulty readings, "
             "replace them by NaN; if the series grow by factors, pass their logarithms."
         )
 
+    if review.is_unmet:
+        troubles["adjust"] = (
+            "Earlier rows help to predict the next, as under a moving mean or hidden "
+            "drivers, but the paths are too short to allow for that, so edges may be "
+            "false. Pass whole paths rather than transitions(X)."
+        )
+    has_memory = review.adjustment is not None and review.adjustment.has_memory
+
     # A rotation has no autocorrelation either, but then its own rate is small.
-    is_lost = 1 - loss < max(np.exp(-MAX_DECAY), _CHANCE / np.sqrt(regression.count))
+    chance = max(np.exp(-MAX_DECAY), _CHANCE / np.sqrt(regression.count))
+    is_lost = 1 - loss < chance
     is_lost &= np.maximum(drift.diagonal() * step, loss - 1) > _FAST
+    if has_memory and unadjusted.size == regression.size:
+        is_lost &= unadjusted.memory < chance  # or it is in the moving mean
     if is_lost.any():
         troubles["memory"] = (
             f"The rows show no memory at this dt in {_name(regression, is_lost)}, so "
@@ -61,7 +77,7 @@ def diagnose(
             "unreliable. Pass a longer path, or remove trends first."
         )
 
-    if not is_stable(drift, regression.main.gram):
+    if not has_memory and not is_stable(drift, regression.main.gram):
         troubles["stability"] = (
             "The fitted drift is unstable: it shows no mean reversion in some "
             "direction. It still predicts, but has no stationary law."

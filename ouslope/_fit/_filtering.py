@@ -7,7 +7,17 @@ import numpy as np
 
 from ouslope._fit._pilot import fit_pilot, forecast_of
 from ouslope._fit._regression import Regression
-from ouslope._moments import Forecast, Moments, Summary, Table
+from ouslope._moments import (
+    WHOLE,
+    Forecast,
+    Moments,
+    Reading,
+    Source,
+    Summary,
+    Table,
+    filter_jumps,
+)
+from ouslope._moments._jumps import FoundJumps
 from ouslope._typing import FloatArray
 
 _MAX_PASSES = 25  # over the rows; stable noise of index 1.1 takes about twenty
@@ -46,6 +56,23 @@ def settle_filter(
             return summary, regression, pilot
     jumps = replace(summary.jumps, is_settled=False)
     return replace(summary, jumps=jumps), regression, pilot
+
+
+def find_faults(
+    source: Source,
+    summary: Summary,
+    piece: Reading,
+    regression: Regression,
+    threshold: float,
+) -> FoundJumps:
+    """Return the jumps of the rows as they are, since adjusted ones show no spikes."""
+    forecast = forecast_of(regression, regression.separate, summary.raw.by_bin())
+    piece = replace(
+        piece, raw=Table(((0, key), part) for key, part in piece.raw.by_bin().items())
+    )
+    return filter_jumps(
+        source, WHOLE, Summary(), piece, threshold, summary, forecast
+    ).jumps
 
 
 def restate(regression: Regression, table: Table[Moments]) -> Regression:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ouslope._fit import _noise, _tuning
+from ouslope._fit import _noise
 from ouslope._fit._criterion import Criterion
 from ouslope._fit._linearize import linearize
 from ouslope._gaussian import mean_log_density
 from ouslope._moments import Moments
-from ouslope._solvers import Penalty, Solution, Solver
+from ouslope._solvers import Penalty, Solution, Solver, _tuning
 from ouslope._typing import FloatArray
 
 

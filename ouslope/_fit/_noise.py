@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ouslope._fit._regression import Regression
-from ouslope._linalg import repair
+from ouslope._linalg import repair, shrink, shrinkage
 from ouslope._moments import Bin
 from ouslope._process import MAX_DECAY, _law
 from ouslope._typing import FloatArray
@@ -14,7 +14,6 @@ from ouslope._typing import FloatArray
 ROUGH = 1e-3  # the accuracy of laws over uneven steps, whose bins are rougher still
 LEAST_SHARE = 1e-10  # of a variance that counts as noise; clear of rounding in the sums
 _LEAST_WEIGHED = 1e-8  # the same for weights, whose inverse the solver must resolve
-_CHANCE = 3  # deviations that correlations must exceed, one by one and together
 
 
 def _pool(
@@ -121,29 +120,3 @@ def variances(precision: FloatArray) -> FloatArray:
     if precision.ndim == 1:
         return 1 / precision
     return np.asarray(np.linalg.inv(precision).diagonal(), dtype=np.float64)
-
-
-def shrinkage(noise: FloatArray, count: int) -> float:
-    """Return how far to shrink the correlations of ``count`` residuals towards zero.
-
-    This is Schäfer and Strimmer's intensity, or one if the correlations are no larger
-    than chance would make them, one by one and together.
-    """
-    d = len(noise)
-    squares = noise**2 / np.outer(noise.diagonal(), noise.diagonal())
-    np.fill_diagonal(squares, 0)
-    n_pairs, total = d * (d - 1) / 2, squares.sum() / 2
-    if (
-        count * total <= n_pairs + _CHANCE * np.sqrt(2 * n_pairs)
-        and count * squares.max() <= 2 * np.log(1 + n_pairs) + _CHANCE**2 + 1
-    ):
-        return 1.0
-    variance = (((1 - squares) ** 2).sum() - d) / (2 * count)
-    return float(np.clip(variance / total, 1 / count, 1))
-
-
-def shrink(noise: FloatArray, intensity: float) -> FloatArray:
-    """Move the entries off the diagonal towards zero."""
-    shrunk = (1 - intensity) * noise
-    np.fill_diagonal(shrunk, noise.diagonal())
-    return shrunk

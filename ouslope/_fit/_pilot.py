@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from ouslope._fit import _noise, _tuning
+from ouslope._fit import _noise
 from ouslope._fit._linearize import linearize, tame
 from ouslope._fit._loss import Loss, find_fixed_point
 from ouslope._fit._regression import Regression
 from ouslope._moments import Forecast, Moments
-from ouslope._solvers import Problem, Solution, Solver
+from ouslope._solvers import Problem, Solution, Solver, _tuning
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 

@@ -17,3 +17,5 @@ class Settings:
     fit_intercept: bool
     support: BoolArray
     names: list[Any]  # of the columns
+    adjust: list[str] | None  # None leaves it to the checks
+    periods: FloatArray

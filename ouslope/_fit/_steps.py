@@ -1,49 +1,124 @@
 """The steps of a fit, in order."""
 
+from dataclasses import replace
 from functools import partial
 
+from ouslope._adjust import Request, carry_over, review, sketch, surround
 from ouslope._fit._describe import describe
-from ouslope._fit._filtering import settle_filter
+from ouslope._fit._diagnostics import diagnose
+from ouslope._fit._filtering import find_faults, settle_filter
 from ouslope._fit._method import Choice, Method
 from ouslope._fit._regression import Regression, TooLittleData
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
-from ouslope._moments import Source, Summary, filter_jumps, sum_rows
+from ouslope._input import Timeline
+from ouslope._moments import Source, filter_jumps, sum_rows
+from ouslope._moments._summary import stays_young
+from ouslope._moments._views import Paired
+from ouslope._process import Process
 from ouslope._state import Lazy
 
 
 def fit_drift(
-    source: Source, settings: Settings, method: Method, past: Summary | None = None
-) -> tuple[Fit, Choice | None]:
+    source: Source,
+    timeline: Timeline,
+    settings: Settings,
+    method: Method,
+    past: Fit | None = None,
+) -> tuple[Fit, Choice | None, dict[str, str]]:
     """Fit the rows of ``source``, and of the stream whose ``past`` they continue.
 
-    A stream has no process and no choice until its rows suffice.
+    Returns what is kept, how it was chosen, and a message for each kind of trouble. A
+    stream has no process and no choice until its rows suffice.
     """
-    is_stream, past = past is not None, past or Summary()
-    if past.holds_all_rows:  # read them again, to undo what early pilots got wrong
-        source, past = Source(source.paths, source.n_threads, past.recent), Summary()
+    is_stream, past = past is not None, past or Fit(settings)
+    if past.summary.holds_all_rows:  # read them again, to undo early mistakes
+        source, timeline, past = past.replay(source, timeline)
+    before, threshold = past.summary, settings.jump_threshold
+    is_open = is_stream and not stays_young(before, source)
+    request = Request(
+        settings.adjust,
+        settings.periods,
+        settings.support,
+        threshold,
+        is_stream,
+        is_open,
+    )
 
     # 1. Sum the rows, keeping apart the folds of a cross-validation.
-    folds, threshold = method.folds(source.paths), settings.jump_threshold
-    summary, piece = sum_rows(
-        source, folds.groups, past, probe=threshold is not None, is_stream=is_stream
+    folds, source = method.folds(source.paths), sketch(source, timeline, request)
+    read = partial(sum_rows, probe=threshold is not None, is_stream=is_stream)
+    summary, piece = plain = read(source, folds.groups, before)
+    fit = Fit(
+        settings,
+        summary,
+        timeline=timeline.last(summary.n_recent),
+        history=past.history,
     )
     try:
-        # 2. Put the sums in standard units.
-        regression, pilot = Regression.of(summary.filtered.by_bin(), settings), None
+        regression = Regression.of(summary.filtered.by_bin(), settings)
 
-        # 3. Take the jumps out of the sums, judging them by a pilot fit.
+        # 2. Check what else moves the series.
+        found = review(
+            source,
+            timeline,
+            summary,
+            piece.probe,
+            request,
+            past.history,
+            past.adjustment,
+        )
+        fit = replace(fit, history=found.history, adjustment=found.adjustment)
+
+        # 3. Take that out of the rows, and sum them again.
+        groups, rows, unadjusted = folds.groups, source, regression
+        if found.adjustment or past.adjustment:
+            before = carry_over(before, past.history, past.adjustment, found.adjustment)
+            if found.source is not None:
+                groups, rows = Paired.regroup(groups), found.source
+            summary, piece = read(rows, groups, before)
+            regression = Regression.of(summary.filtered.by_bin(), settings)
+
+        # 4. Take the jumps out of the sums, judging them by a pilot fit.
+        pilot = None
         if threshold is not None:
-            read = partial(filter_jumps, source, folds.groups, past, piece, threshold)
-            summary, regression, pilot = settle_filter(read, summary, regression)
+            sieve = partial(
+                filter_jumps,
+                rows,
+                groups,
+                before,
+                piece,
+                threshold,
+                **found.lenience,
+            )
+            summary, regression, pilot = settle_filter(sieve, summary, regression)
 
-        # 4. Weigh the residuals by the noise, choose alpha, and solve.
+        # 5. Weigh the residuals by the noise, choose alpha, and solve.
         choice = method.solve(regression, pilot, summary, folds)
     except TooLittleData:
         if is_stream:
-            return Fit(settings, summary, None, None), None
+            return (
+                replace(fit, history=past.history, adjustment=past.adjustment),
+                None,
+                {},
+            )
         raise
 
-    # 5. Find the mean and the noise that go with the drift, when they are asked for.
-    process = Lazy(partial(describe, summary, regression, choice.solution.drift))
-    return Fit(settings, summary, pilot, process, choice.loss), choice
+    # 6. Find the mean and the noise that go with the drift, when they are asked for.
+    def whole() -> Process:
+        process = describe(summary, regression, choice.solution.drift)
+        if found.history is None or found.findings is None:
+            return process
+        has_mean = settings.fit_intercept
+        return surround(process, found.history, found.findings, has_mean=has_mean)
+
+    jumps = summary.jumps
+    if found.adjustment and threshold is not None and not before.n_pairs:
+        jumps = find_faults(source, *plain, unadjusted, threshold)
+    troubles = diagnose(jumps, regression, choice.solution.drift, found, unadjusted)
+    kept = summary.with_rows_of(plain[0])
+    return (
+        replace(fit, summary=kept, pilot=pilot, process=Lazy(whole), loss=choice.loss),
+        choice,
+        troubles,
+    )

@@ -6,6 +6,7 @@ skip only days of the week on which there are hardly ever rows.
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _MAX_WAIT = 10  # gaps; by then one of them is a tenth
 _SAME = 0.05  # relative difference of two gaps that confirm each other, as months do
 _MIN_MONTHS = 8  # this many months or years differ in length, unlike four weeks
 _WEEKEND = [2, 3]  # day 0, the first of January 1970, was a Thursday
+_MOST_DAYS = 2**40  # to look ahead; more would overflow a date
 
 
 def _business_week() -> IndexArray:
@@ -78,6 +80,33 @@ class Calendar:
         ahead = np.arange(1, 7 * n_steps + 1)
         ahead = ahead[is_open[(self._days(stamps[-1:]) + ahead) % 7]]
         return None if is_open.all() else ahead[:n_steps]
+
+    def count(self, stamps: Stamps) -> FloatArray:
+        """Return the number of steps from 1970 to each stamp."""
+        if stamps.kind == "durations" or (week := self._open_week()) is None:
+            return stamps.days() * (DAY / self.seconds)
+        days = self._days(stamps).astype("M8[D]")
+        return np.busday_count(np.datetime64(0, "D"), days, week).astype(np.float64)
+
+    def later(self, days: FloatArray, n_steps: Any) -> FloatArray:
+        """Return the times, in days since 1970, so many steps after those given."""
+        if (week := self._open_week()) is None:
+            return np.asarray(days + n_steps * (self.seconds / DAY))
+        whole, rest = np.divmod(np.round(n_steps, 9), 1)
+        dates = (
+            np.floor(days + 0.5 - self.time_of_day / DAY).astype(int).astype("M8[D]")
+        )
+        ahead = np.busday_offset(
+            dates, np.minimum(whole, _MOST_DAYS).astype(int), "backward", week
+        )
+        return np.asarray(days + (ahead - dates).astype(int).clip(0) + rest)
+
+    def _open_week(self) -> BoolArray | None:
+        """Return which days from Monday on have rows, if they come most days."""
+        if abs(self.seconds / DAY - 1) >= SLACK:
+            return None
+        is_open = _open_days(self.weekdays, np.array([len(self.weekdays)]))[0]
+        return None if is_open.all() else np.roll(is_open, 3)
 
     def _has_weekends(self, stamps: Stamps) -> bool:
         is_daily = 1 - SLACK < self.seconds / DAY < _LONGEST_WEEKEND + SLACK

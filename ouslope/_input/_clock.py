@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from ouslope._input._calendar import Calendar
 from ouslope._input._durations import MONTH, Duration, check_time_unit
+from ouslope._input._stamps import DAY
 from ouslope._state import stored
+from ouslope._typing import FloatArray
 from ouslope._validation import check_number
 
 
@@ -35,3 +39,12 @@ class Clock:
         months = round(self.dt * self.unit / MONTH, 9)
         is_whole = self.in_months and months.is_integer()
         return Duration(self.dt * self.unit, int(months) * is_whole)
+
+    def later(self, clocks: FloatArray, horizon: Any) -> FloatArray:
+        """Return the ``Timeline.clocks`` a ``horizon`` of model time later."""
+        times, days = clocks.T
+        if self.unit is not None:
+            days = days + horizon * self.unit / DAY
+        elif self.calendar is not None and not np.isnan(days).any():
+            days = self.calendar.later(days, horizon / self.dt)
+        return np.column_stack([times + horizon, days])

@@ -1,5 +1,6 @@
 """The record that every estimator gets in place of its input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -93,6 +94,29 @@ class Paths:
     clock: Clock
     tail: Tail
     _layout: Layout
+    _indexes: Sequence[Any]  # of each path, if they hold plain numbers
+
+    @property
+    def n_carried(self) -> int:
+        """The number of leading rows that came from a tail."""
+        return self._layout.n_carried
+
+    @property
+    def n_given(self) -> int:
+        """The number of rows in the input."""
+        return int(self._layout.bounds[-1])
+
+    def arrange(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Put one value for each given row in time order."""
+        return values if self._layout.order is None else values[self._layout.order]
+
+    def numbers(self) -> FloatArray | None:
+        """Return the model time of each given row, by an index of plain numbers."""
+        indexes, stride = self._indexes, self.clock.stride or 1
+        if not indexes or any(index is None or index.hasnans for index in indexes):
+            return None
+        numbers = np.concatenate([index.to_numpy(float) for index in indexes])
+        return np.asarray(numbers * (self.clock.dt / stride))
 
     def restore(self, values: NDArray[Any]) -> NDArray[Any] | list[NDArray[Any]]:
         """Put one result for each of ``rows`` in the input's shape and row order."""

@@ -108,6 +108,7 @@ def read_paths(
         clock=clock,
         tail=track.tail(n_rows if undecided else 1, tally, number),
         _layout=layout,
+        _indexes=stack.indexes if track.is_numbered else (),
     )
 
 

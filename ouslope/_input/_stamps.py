@@ -44,6 +44,13 @@ class Stamps:
     def wall_clock(self) -> NDArray[Any]:
         return self.values if self.local is None else self.local
 
+    def days(self) -> FloatArray:
+        """Return the days since 1970 by the wall clock, or the days of a duration."""
+        values = self.wall_clock
+        return np.asarray(
+            (values - np.zeros((), values.dtype)) / np.timedelta64(1, "D")
+        )
+
     def name(self, row: int) -> str:
         value = self.wall_clock[row]
         if value.dtype.kind == "M":

@@ -68,7 +68,7 @@ class DaskSource(Source):
         super().__init__(read_paths(outline, clock, reset=reset, times=times))
         if times is not None and (np.diff(times) < 0).any():
             raise ValueError("A Dask array must be in time order: sort it by times.")
-        self.n_sure, self._is_tallied = 0, find_holes
+        self.n_sure, self.n_series, self._is_tallied = 0, X.shape[-1], find_holes
 
     def _fill_empty(self) -> bool:
         """Look for empty columns, which takes a pass; return whether any was filled."""
@@ -90,6 +90,15 @@ class DaskSource(Source):
         rows, outline = self._last[-n_rows:], super().last(min(n_rows, N_RECENT))
         steps = read_paths(rows, need_transitions=False).transitions * outline.steps
         return Chunk(rows.astype(float), steps, 0, outline.even)
+
+    def map_blocks(self, function: Callable[[NDArray[Any], int], FloatArray]) -> Any:
+        """Return ``function`` of each block of rows and its offset, lazily."""
+
+        def apply(block: NDArray[Any], block_info: Any) -> FloatArray:
+            offset = block_info[0]["array-location"][0][0]
+            return function(block, offset) if len(block) else block
+
+        return self._rows.map_blocks(apply, meta=np.empty((0, 0)))
 
     def reduce(self, read: Callable[[Chunk], M], name: str) -> M:
         from dask.base import compute

@@ -1,7 +1,9 @@
 """The moments of a set of transitions, which merge exactly."""
 
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -93,6 +95,19 @@ class Moments:
         )
 
     @classmethod
+    def of(cls, roots: FloatArray, states: FloatArray, increments: FloatArray) -> Self:
+        """Sum transitions in the scaling of ``gather``, with states of any width."""
+        lengths = roots**2
+        duration = float(lengths.sum())
+        state, velocity = roots @ states / duration, roots @ increments / duration
+        is_even = roots[0] == roots[-1] and (roots == roots[0]).all()
+        factors = roots[0] if is_even else roots[:, None]
+        x, v = states - factors * state, increments - factors * velocity
+        step, log_steps = float(lengths @ lengths) / duration, np.log(lengths).sum()
+        sums = x.T @ x, v.T @ x, v.T @ v
+        return cls(len(roots), duration, step, log_steps, state, velocity, *sums)
+
+    @classmethod
     def weigh(
         cls,
         roots: FloatArray,
@@ -119,6 +134,21 @@ class Moments:
             square = v.T @ v - np.outer(mass * velocity, velocity)
             means = origin + state, velocity
             yield cls(*steps, *means, gram, cross, square, mass / duration)
+
+    def in_units(self, units: Units) -> Self:
+        """Return the moments of the series in standard ``units``."""
+        state, velocity = units.apply(self.state[None])[0], self.velocity[units.varying]
+        gram, cross, square = map(
+            units.standard_covariance, (self.gram, self.cross, self.square)
+        )
+        return replace(
+            self,
+            state=state,
+            velocity=velocity / units.scale,
+            gram=gram,
+            cross=cross,
+            square=square,
+        )
 
     def normalize(self) -> Self:
         """Scale the weights to a mean of one."""
@@ -191,3 +221,7 @@ class Table(Keyed[tuple[int, int], M]):
             if group >= 0 if wanted is None else group in wanted:
                 bins[key] = bins[key] + value if key in bins else value
         return bins
+
+    def pooled(self) -> M:
+        """Merge all groups but the extra ones, and all bins."""
+        return reduce(operator.add, self.by_bin().values())

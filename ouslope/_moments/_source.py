@@ -26,9 +26,11 @@ class Source:
         self.paths, self.n_threads = paths, n_threads
         self.whole = Chunk(paths.rows, paths.transitions, 0, paths.step is not None)
         self.n_sure = paths.n_transitions  # the transitions known before reading
+        self.n_series = paths.rows.shape[1]
         if held is not None:
             self.whole = held.then(self.whole)
             self.n_sure += len(held.starts())
+        self.n_possible = self.n_sure  # and the most that reading can find
 
     @property
     def first_step(self) -> float:

@@ -14,6 +14,7 @@ from ouslope._moments._residuals import Forecast, Residuals, Volatility
 from ouslope._moments._source import Source
 from ouslope._moments._weights import WeighingFilter
 from ouslope._state import stored
+from ouslope._typing import FloatArray
 
 _ROUNDING = 1e-9  # relative, that differences of times leave in equal steps
 _SPARE = 1.25  # lots drawn for each one needed, since the number below a share varies
@@ -60,6 +61,14 @@ class Summary:
         return all(abs(part.step / mean - 1) < _ROUNDING for part in self.raw.values())
 
     @property
+    def n_recent(self) -> int:
+        return 0 if self.recent is None else len(self.recent.rows)
+
+    def with_rows_of(self, other: Self) -> Self:
+        """Keep the rows of ``other`` if it holds them all, to be read again."""
+        return replace(self, recent=other.recent) if other.holds_all_rows else self
+
+    @property
     def holds_all_rows(self) -> bool:
         return self.recent is not None and len(self.recent.steps) == self.n_pairs
 
@@ -85,6 +94,11 @@ def _read(chunk: Chunk, groups: Groups, bins: Bins, share: float) -> Reading:
     return Reading(raw, Reservoir(chunk.offset + index, chunk.steps[index], pairs))
 
 
+def stays_young(past: Summary, source: Source) -> bool:
+    """Return whether a stream still holds all its rows, once these are added."""
+    return not past.n_pairs and len(source.whole.steps) <= SAMPLE_SIZE
+
+
 def sum_rows(
     source: Source, groups: Groups, past: Summary, *, probe: bool, is_stream: bool
 ) -> tuple[Summary, Reading]:
@@ -93,14 +107,13 @@ def sum_rows(
     ``groups`` splits the transitions into sets whose moments are kept apart.
     """
     bins, piece = past.bins, Reading()
-    if source.n_sure or source.paths.n_transitions:
+    if source.n_possible:
         bins = bins or Bins(source.first_step)
         share = probe * _SPARE * SAMPLE_SIZE / max(source.n_sure, 1)
         read = partial(_read, groups=groups, bins=bins, share=share)
         piece = source.reduce(read, "moments")
     n_pairs = past.n_pairs + len(source.whole.steps)
-    is_young = is_stream and not past.n_pairs and n_pairs <= SAMPLE_SIZE
-    n_recent = n_pairs + 1 if is_young else N_RECENT
+    n_recent = n_pairs + 1 if is_stream and stays_young(past, source) else N_RECENT
     recent = source.last(n_recent)
     if past.recent and len(recent.rows) < n_recent:
         recent = past.recent.then(recent).last(n_recent)
@@ -123,10 +136,14 @@ def filter_jumps(
     threshold: float,
     summary: Summary,
     forecast: Forecast,
+    *,
+    trims_wild: bool = True,
+    least_scale: FloatArray | float = 0.0,
 ) -> Summary:
     """Read the rows of ``piece`` again, and take their jumps out of ``summary``.
 
-    That may be the result of an earlier call, with a worse ``forecast``.
+    That may be the result of an earlier call, with a worse ``forecast``. Unless it
+    ``trims_wild`` rows too, those that are not calm are only weighted.
     """
     assert summary.bins is not None
     probe = piece.probe
@@ -142,7 +159,7 @@ def filter_jumps(
 
     residuals = Residuals(forecast, probe, summary.bins)
     volatility = blend(residuals.volatility(threshold))
-    rule = residuals, volatility.scale, threshold, groups
+    rule = residuals, np.maximum(volatility.scale, least_scale), threshold, groups
     is_weighted = summary.is_weighted or not residuals.are_calm(
         summary.raw.by_bin(), past.volatility
     )
@@ -151,7 +168,7 @@ def filter_jumps(
         sums = Sums.unweighted(past.filtered + filtered, summary.raw)
         is_weighted = jumps.are_bunched(count)  # in a crisis too short for the probe
     if is_weighted:
-        sums, jumps, own = WeighingFilter(*rule, past.recent).run(source)
+        sums, jumps, own = WeighingFilter(*rule, past.recent, trims_wild).run(source)
         sums, volatility = past.sums + sums, blend(own)
 
     sample = replace(jumps.sample, positions=jumps.sample.positions + past.n_pairs)

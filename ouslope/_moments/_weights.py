@@ -66,9 +66,11 @@ class WeighingFilter:
         threshold: float,
         groups: Groups,
         earlier: Chunk | None,
+        trims: bool,
     ) -> None:
         """``earlier`` holds the last rows of the stream that these continue."""
         self.residuals, self.threshold, self.groups = residuals, threshold, groups
+        self.trims = trims
         self.scale = or_infinite(scale)
         states = residuals.probe.values[:, 0]
         lower, self.centre, upper = quantiles(states, np.c_[[1 - _BULK, 0.5, _BULK]])
@@ -146,7 +148,11 @@ class WeighingFilter:
 
         local = 1 + self.slope * levels.clip(-_MAX_LEVEL, _MAX_LEVEL)
         local = np.maximum(np.maximum(volatility, 1), local)
-        kept = sizes <= self.threshold * local
+        kept = (
+            sizes <= self.threshold * local
+            if self.trims
+            else np.ones(sizes.shape, bool)
+        )
         jumps = np.where(kept, 0, errors)
         smooth = increments - jumps
 

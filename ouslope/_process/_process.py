@@ -9,7 +9,9 @@ from ouslope._gaussian import mean_log_density
 from ouslope._moments import Moments
 from ouslope._process import _law
 from ouslope._process._doubt import Doubt
+from ouslope._process._memory import Memory
 from ouslope._process._schemes import SCHEMES, Scheme
+from ouslope._process._surroundings import Surroundings
 from ouslope._state import stored
 from ouslope._typing import FloatArray
 from ouslope._units import Units
@@ -32,6 +34,14 @@ class Process:
     # error leaves no valid noise that explains it.
     step_laws: FloatArray | None = None
     doubt: Doubt | None = None  # None takes the parameters for exact
+    inputs: FloatArray | None = None  # the slopes of the velocity on ``exog``
+    surroundings: Surroundings | None = None  # if anything was adjusted
+    memory: Memory | None = None  # which then forecasts in the place of ``drift``
+
+    @property
+    def dynamics(self) -> "Process | Memory":
+        """What carries the state forward in the whole model."""
+        return self.memory or self
 
     @property
     def scheme(self) -> Scheme:
@@ -60,9 +70,27 @@ class Process:
     def transition(self, horizon: float) -> FloatArray:
         return self.scheme.transition(self.drift, horizon, self.step)
 
+    response = transition
+
+    @property
+    def _held(self) -> FloatArray:
+        """The drift of the state, and of inputs that stay as they are."""
+        if self.inputs is None:
+            return self.drift
+        drift = np.hstack([self.drift, -self.inputs])
+        return np.pad(drift, ((0, self.inputs.shape[1]), (0, 0)))
+
+    def advance(self, horizon: float) -> FloatArray:
+        """Return the transition matrix of the state and the inputs."""
+        return self.scheme.transition(self._held, horizon, self.step)
+
+    def pull(self, step: float) -> FloatArray:
+        """Return minus the slopes of their mean velocity over a step."""
+        return self.scheme.pull(self._held, step)
+
     def natural_transition(self, horizon: float) -> FloatArray:
-        """Return the transition matrix; constant series stay as they are."""
-        transition = self.units.natural_drift(self.transition(horizon))
+        """Return what a shock adds to the expected row; constant series keep theirs."""
+        transition = self.units.natural_drift(self.dynamics.response(horizon))
         return transition + np.diag(~self.units.varying)
 
     def covariance(self, step: float, *, with_jumps: bool = True) -> FloatArray:
@@ -73,11 +101,21 @@ class Process:
         return self.scheme.law(self.drift, noise, step)
 
     def log_likelihood(self, moments: Moments) -> float:
-        """Return the Gaussian log-likelihood of transitions of about one length."""
-        count, step = moments.count, moments.step
-        part = moments.standardize(self.units, (self.mean, 0 * self.mean))
-        residuals = part.residual_sum(self.scheme.pull(self.drift, step))
-        density = mean_log_density(self.covariance(step), step / count * residuals)
+        """Return the Gaussian log-likelihood of transitions of about one length.
+
+        The ``moments`` are of the states of ``dynamics`` and of the moves, in standard
+        units.
+        """
+        count, step, d = moments.count, moments.step, len(self.drift)
+        slopes = -self.dynamics.pull(step)[:d]
+        half = (moments.cross - slopes @ moments.gram / 2) @ slopes.T
+        mean = moments.velocity - slopes @ moments.state
+        residuals = (
+            moments.square - half - half.T + moments.duration * np.outer(mean, mean)
+        )
+        density = mean_log_density(
+            self.dynamics.covariance(step), step / count * residuals
+        )
         # Each transition's covariance is taken as proportional to its own length.
         stretch = np.sqrt(np.exp(moments.log_steps / count) / step)
         return float(count * (density - np.log(stretch * self.units.scale).sum()))

@@ -14,24 +14,31 @@ def variance_shares(process: Process, horizon: float) -> FloatArray:
     """Return Pesaran and Shin's generalised decomposition, with rows summing to one."""
     n_steps = max(round(horizon / process.step), 1)
     step, doubt = horizon / n_steps, process.doubt
-    transition = process.transition(step)
-    if doubt is None or doubt.measured_law is None:
-        total = _explained(transition, process.covariance(step), n_steps)
+    if (memory := process.memory) is not None:
+        total = _explained(memory.transition, memory.noise, n_steps, memory.entry)
+        total = _without_chance(total, memory.count)
+    elif doubt is None or doubt.measured_law is None:
+        total = _explained(process.transition(step), process.covariance(step), n_steps)
     else:
         # Shrunk correlations have too small squares, and measured ones too large.
-        total = _explained(transition, doubt.measured_law, n_steps)
+        total = _explained(process.transition(step), doubt.measured_law, n_steps)
         total = _without_chance(total, doubt.dof)
     return np.asarray(total / total.sum(axis=1, keepdims=True))
 
 
 def _explained(
-    transition: FloatArray, covariance: FloatArray, n_steps: int
+    transition: FloatArray,
+    covariance: FloatArray,
+    n_steps: int,
+    entry: FloatArray | None = None,
 ) -> FloatArray:
     """Return the variance of each series that the shocks to each one explain."""
     response = covariance / np.sqrt(covariance.diagonal())
     total, done, stride = np.zeros_like(response), 0, 1
+    if entry is not None:  # the series are the first part of a larger state
+        response = entry @ response
     while done < n_steps and np.abs(response).max() ** 2 >= _SPENT * total.max():
-        total += min(stride, n_steps - done) * response**2
+        total += min(stride, n_steps - done) * response[: len(total)] ** 2
         response, done = transition @ response, done + stride
         if done >= _STEPS_PER_STRIDE * stride:
             transition, stride = transition @ transition, 2 * stride

@@ -91,6 +91,10 @@ def install() -> None:
 
 def _migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     state = dict(state)
+    if "discretization" in state:
+        state |= {"adjust": None, "periods": None}
+    if "drift_" in state:
+        state |= {"adjustments_": (), "n_drivers_": 0}
     calendar, spacing = state.pop("_calendar", None), state.pop("step_", None)
     if "_summary" in state:
         unit = state["time_unit"] if spacing is not None and not calendar else None
@@ -151,7 +155,7 @@ def _fit(old: Any, model: Any, state: dict[str, Any]) -> Fit:
     summary = _rebuild(Summary, old, sums=sums, jumps=jumps, recent=_last_row(state))
     if model is None:  # a stream that is too short; its next piece brings the settings
         none = np.ones((0, 0), dtype=bool)
-        settings = Settings("exact", None, False, None, True, none, [])
+        settings = Settings("exact", None, False, None, True, none, [], [], np.empty(0))
         return Fit(settings, summary, None, None)
 
     options = model.likelihood.options
@@ -160,6 +164,8 @@ def _fit(old: Any, model: Any, state: dict[str, Any]) -> Fit:
         options,
         discretization=type(options.scheme).__name__.lower(),
         names=list(options.names),
+        adjust=[],
+        periods=np.empty(0),
     )
     regression = Regression.of(filtered.by_bin(), settings)
     pilot = vars(model.likelihood).get("pilot")

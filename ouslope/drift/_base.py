@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -19,21 +19,16 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ouslope._fit import Fit, Method, diagnose, fit_drift
+from ouslope._fit import Choice, Fit, Method, fit_drift
 from ouslope._fit._inference import edge_table
 from ouslope._fit._intervals import intervals
-from ouslope._input import Clock, Tail
+from ouslope._input import Clock, Tail, Timeline
 from ouslope._moments import (
-    WHOLE,
-    Bins,
-    Chunk,
     Source,
-    Summary,
-    is_dask_array,
 )
-from ouslope._process import Process, forecast_bands, variance_shares
+from ouslope._process import Memory, Process, variance_shares
 from ouslope._progress import reporting
-from ouslope._reading import learnt_step, open_source, read_input
+from ouslope._reading import LateStarter, learnt_step, open_source, read_input
 from ouslope._state import versioned
 from ouslope._threads import algebra
 from ouslope._typing import FloatArray
@@ -46,6 +41,7 @@ from ouslope._validation import (
     fitted_names,
 )
 from ouslope.bounds import normal_mixture_boundary
+from ouslope.drift import _prediction
 from ouslope.drift._parameters import check_alphas, check_n_jobs, settings_of
 from ouslope.exceptions import PathWarning
 from ouslope.simulation import CompoundPoisson, OUSimulator
@@ -63,11 +59,19 @@ _MOST_STEPS, _MOST_VALUES = 10**6, 5 * 10**7
 class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     """A drift estimator. Each kind says only by which ``Method`` it fits."""
 
-    __metadata_request__fit: ClassVar = {"times": True}
-    __metadata_request__partial_fit: ClassVar = {"times": True}
-    __metadata_request__predict: ClassVar = {"horizon": True}
+    __metadata_request__fit: ClassVar = {"times": True, "exog": True}
+    __metadata_request__partial_fit: ClassVar = {"times": True, "exog": True}
+    __metadata_request__predict: ClassVar = {
+        "horizon": True,
+        "times": True,
+        "exog": True,
+    }
     # Pipeline.score passes a sample_weight of None, and raises unless it is expected.
-    __metadata_request__score: ClassVar = {"times": True, "sample_weight": None}
+    __metadata_request__score: ClassVar = {
+        "times": True,
+        "exog": True,
+        "sample_weight": None,
+    }
 
     dt: float = 1.0
     time_unit: str | timedelta | None = None
@@ -77,6 +81,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     fit_intercept: bool = True
     support: ArrayLike | None = None
     n_jobs: int | None = None
+    adjust: Literal["auto"] | Sequence[str] | None = "auto"
+    periods: ArrayLike | None = None
 
     step_ = property(learnt_step)
 
@@ -97,7 +103,9 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
 
     @with_callbacks  # type: ignore[untyped-decorator]
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None, *, times: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, times: ArrayLike | None = None, exog: Any = None
+    ) -> Self:
         """Learn the drift from one path or several.
 
         Parameters
@@ -109,6 +117,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             Ignored.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
             The model time of each row. It replaces ``dt``.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            Known inputs, laid out like ``X``; each acts over the step after its row.
 
         Returns
         -------
@@ -117,14 +127,14 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         """
         with reporting(self, "fit", X):
             self._troubles: list[str] = []
-            self._learn(self._open(X, times, reset=True), None)
+            self._learn(self._open(X, times, reset=True), exog, None)
         return self
 
     @available_if(lambda self: not hasattr(self, "cv"))  # type: ignore[untyped-decorator]
     @with_callbacks  # type: ignore[untyped-decorator]
     @all_or_nothing
     def partial_fit(
-        self, X: Any, y: Any = None, *, times: ArrayLike | None = None
+        self, X: Any, y: Any = None, *, times: ArrayLike | None = None, exog: Any = None
     ) -> Self:
         """Continue the path with more rows, and refit on all so far.
 
@@ -141,6 +151,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             Ignored.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
             The model time of each row. It replaces ``dt``.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            Known inputs, laid out like ``X``; each acts over the step after its row.
 
         Returns
         -------
@@ -148,19 +160,29 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             The estimator.
         """
         with reporting(self, "partial_fit", X):
-            clock, options = Clock.of(self.dt, self.time_unit), dict[str, Any]()
-            if hasattr(self, "_fit"):
-                clock = replace(clock, calendar=self._clock.calendar)
-                past, options = self._fit.summary, {"reset": False, "after": self._tail}
-            else:
-                past, options = Summary(), {"reset": True, "need_transitions": False}
+            clock, past = Clock.of(self.dt, self.time_unit), getattr(self, "_fit", None)
+            read = partial(read_input, self, X, times=times)
+            try:
+                if past is not None:
+                    known = replace(clock, calendar=self._clock.calendar)
+                    paths = read(known, reset=False, after=self._tail)
+            except LateStarter as late:
+                warnings.warn(f"{late} The stream starts again here.", PathWarning, 5)
+                past = None
+            if past is None:
                 self._troubles = []
-            paths = read_input(self, X, clock, times=times, **options)
-            self._learn(Source(paths, check_n_jobs(self.n_jobs)), past)
+                paths = read(clock, reset=True, need_transitions=False)
+            source = Source(paths, check_n_jobs(self.n_jobs))
+            self._learn(source, exog, past or Fit(settings_of(self)))
         return self
 
     def regularization_path(
-        self, X: Any, *, alphas: int | ArrayLike = 30, times: ArrayLike | None = None
+        self,
+        X: Any,
+        *,
+        alphas: int | ArrayLike = 30,
+        times: ArrayLike | None = None,
+        exog: Any = None,
     ) -> tuple[FloatArray, FloatArray]:
         """Fit the drift for each of a sequence of ``alpha``.
 
@@ -176,6 +198,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             least one that selects no edge to one that is all but no penalty.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
             The model time of each row. It replaces ``dt``.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            Known inputs, laid out like ``X``; each acts over the step after its row.
 
         Returns
         -------
@@ -185,16 +209,15 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             The drift at each.
         """
         path: tuple[FloatArray, FloatArray]
-        path = clone(self)._path(X, check_alphas(alphas), times)
+        path = clone(self)._path(X, check_alphas(alphas), times, exog)
         return path
 
     @with_callbacks  # type: ignore[untyped-decorator]
-    def _path(self, X: Any, alphas: Any, times: Any) -> tuple[Any, Any]:
+    def _path(self, X: Any, alphas: Any, times: Any, exog: Any) -> tuple[Any, Any]:
         with reporting(self, "regularization_path", X):
             source = self._open(X, times, reset=True)
             method = replace(self._method(), alpha="path", alphas=alphas)
-            with self._algebra():
-                choice = fit_drift(source, settings_of(self), method)[1]
+            choice = self._run(source, exog, method, None)[1]
         assert choice is not None
         self._warn_if_unconverged(choice.solution.gap, method)
         return choice.alphas, choice.table
@@ -209,17 +232,26 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             self, X, clock, check_n_jobs(self.n_jobs), times, reset=reset
         )
 
-    def _learn(self, source: Source, past: Summary | None) -> None:
-        method = self._method()
+    def _run(
+        self, source: Source, exog: Any, method: Method, past: Fit | None
+    ) -> tuple[Fit, Choice | None, dict[str, str]]:
+        settings, before = settings_of(self), past.timeline if past else None
+        needs_times = len(settings.periods) > 0
+        timeline = Timeline.of(source.paths, exog, before, needs_times=needs_times)
         with self._algebra():
-            fit, choice = fit_drift(source, settings_of(self), method, past)
-            self._clock: Clock = source.paths.clock
-            self._tail: Tail = source.tail()
-            self._fit: Fit = fit
-            if choice is None:
-                return
-            regression, solution = choice.regression, choice.solution
-            troubles = diagnose(fit.summary, regression, solution.drift)
+            return fit_drift(source, timeline, settings, method, past)
+
+    def _learn(self, source: Source, exog: Any, past: Fit | None) -> None:
+        method = self._method()
+        fit, choice, troubles = self._run(source, exog, method, past)
+        self._clock: Clock = source.paths.clock
+        self._tail: Tail = source.tail()
+        self._fit: Fit = fit
+        if choice is None:
+            return
+        regression, solution = choice.regression, choice.solution
+        self.adjustments_ = tuple(fit.adjustment.names) if fit.adjustment else ()
+        self.n_drivers_ = fit.adjustment.n_drivers if fit.adjustment else 0
         self.drift_ = regression.units.natural_drift(solution.drift) + 0.0  # no -0.0
         self.alpha_, self.dual_gap_ = float(choice.alpha), float(solution.gap)
         self.n_iter_ = max(solution.n_iter, 1)
@@ -251,19 +283,12 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     # The fitted process
 
     @contextmanager
-    def _fitted(self, stable_for: str = "", error: Any = None) -> Iterator[Process]:
+    def _fitted(self) -> Iterator[Process]:
         """Yield the process, with the threads that suit its algebra."""
         check_is_fitted(self)
         assert self._fit.process is not None
         with self._algebra():
-            process = self._fit.process.get()
-            if stable_for and not process.is_stable:
-                raise error(
-                    f"{stable_for} needs a stationary process, but the fitted drift is "
-                    f"unstable: an eigenvalue has the real part {process.rates[0]:.3g}."
-                    " Fit a longer path, or remove trends first."
-                )
-            yield process
+            yield self._fit.process.get()
 
     def _dt(self, process: Process) -> float:
         """Return the ``dt`` of the fit, or after ``times`` their typical step."""
@@ -295,23 +320,41 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
     @property
     def stationary_covariance_(self) -> FloatArray:
         """The long-run covariance of the series, jumps included."""
-        with self._fitted("stationary_covariance_", AttributeError) as process:
-            return process.units.natural_covariance(process.stationary_covariance)
+        with self._fitted() as process:
+            _require_stable(process.dynamics, "stationary_covariance_", AttributeError)
+            return process.units.natural_covariance(
+                process.dynamics.stationary_covariance
+            )
+
+    @property
+    def exog_effect_(self) -> FloatArray:
+        """What a unit of each known input adds to each series, per unit of time."""
+        with self._fitted() as process:
+            if process.inputs is None or not process.inputs.size:
+                raise AttributeError(
+                    "exog_effect_ is defined only after a fit with exog."
+                )
+        effect = np.zeros((len(self.drift_), process.inputs.shape[1]))
+        effect[process.units.varying] = process.inputs * process.units.scale[:, None]
+        return effect
 
     @property
     def half_lives_(self) -> FloatArray:
         """The half-life of each mode, longest first; infinite if it does not decay."""
         with self._fitted() as process:
-            finite = np.log(2) / process.rates[process.rates > 0]
+            rates = process.dynamics.rates
+        finite = np.log(2) / rates[rates > 0]
         return np.append(np.full(len(self.drift_) - len(finite), np.inf), finite)
 
     @property
     def is_stable_(self) -> bool:
         """Whether every mode decays, constant columns aside."""
         with self._fitted() as process:
-            return process.is_stable
+            return process.dynamics.is_stable
 
-    def score(self, X: Any, y: Any = None, *, times: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: Any = None, *, times: ArrayLike | None = None, exog: Any = None
+    ) -> float:
         """Return the mean Gaussian log-likelihood of the transitions in ``X``.
 
         The Gaussian has the mean and the variance of the fitted model, jumps included.
@@ -326,6 +369,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
             Ignored.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
             The model time of each row. Needed if ``fit`` was given ``times``.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            Known inputs, laid out like ``X``; each acts over the step after its row.
 
         Returns
         -------
@@ -339,29 +384,32 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                     "search, call sklearn.set_config(enable_metadata_routing=True), or "
                     "index X by durations and set time_unit."
                 )
-            source = self._open(X, times, reset=False)
-            # Within a bin the law of a step is taken as linear in its length.
-            fastest = np.abs(process.drift).sum(axis=1).max() or 1 / process.step
-            bins = Bins(process.step, per_octave=4, shortest=0.01 / fastest)
-            read = partial(Chunk.measure, groups=WHOLE, bins=bins)
-            parts = source.reduce(read, "moments").values()
-            with np.errstate(all="ignore"):
-                total = sum(map(process.log_likelihood, parts))
-        return total / sum(part.count for part in parts)
+            return _prediction.score(process, self._open(X, times, reset=False), exog)
 
     def predict(
-        self, X: Any, *, horizon: float | None = None
+        self,
+        X: Any,
+        *,
+        horizon: float | None = None,
+        times: ArrayLike | None = None,
+        exog: Any = None,
     ) -> NDArray[Any] | list[NDArray[Any]]:
         """Return the expected state some time after each row.
+
+        An adjusted model also uses the earlier rows of the same path, never later ones.
 
         Parameters
         ----------
         X : array-like of shape (n_times, n_features) or (n_paths, n_times, \
                 n_features), or list of 2-D array-likes
-            The states.
+            The paths.
         horizon : float, default=None
             How far to look ahead, in model time; by default ``dt``. Needed if ``fit``
             was given ``times``.
+        times : array-like of shape (n_times,) or (n_paths, n_times), default=None
+            The model time of each row, for seasons and the weights of earlier rows.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            The known inputs at each row, which are held over the horizon.
 
         Returns
         -------
@@ -377,17 +425,14 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                 )
             horizon = self._clock.dt if horizon is None else horizon
             horizon = check_number(horizon, "horizon", at_least=0)
-            transition, mean = process.natural_transition(horizon), process.mean
-        rows = np.zeros((1, X.shape[-1])) if is_dask_array(X) else X
-        paths = read_input(self, rows, reset=False, need_transitions=False)
-        expected: NDArray[Any] = (
-            (paths.rows if rows is X else X) - mean
-        ) @ transition.T
-        expected += mean
-        return paths.restore(expected) if rows is X else expected
+            n_threads = check_n_jobs(self.n_jobs)
+            expected: NDArray[Any] = _prediction.predict(
+                self, process, X, horizon, times, exog, n_threads
+            )
+        return expected
 
     def forecast(
-        self, X: Any, n_steps: int, *, level: float = 0.95
+        self, X: Any, n_steps: int, *, level: float = 0.95, exog: Any = None
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Forecast the rows that follow the last one of a path.
 
@@ -396,12 +441,14 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array-like of shape (n_times, n_features)
-            The path so far. Only its latest row is used.
+            The path so far. A model with no adjustments uses only its latest row.
         n_steps : int
             The number of steps of ``dt`` to look ahead: at most a million, and 50
             million over ``n_features``.
         level : float, default=0.95
             The probability that a series is within its band at a given step.
+        exog : array-like of shape (n_times + n_steps, n_inputs), default=None
+            The known inputs at the rows of ``X``, and then at the steps after them.
 
         Returns
         -------
@@ -426,9 +473,9 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                     "forecast by. Use predict(X, horizon=...), or index X by durations "
                     "and fit with time_unit and dt."
                 )
-            paths = read_input(self, X, reset=False, need_transitions=False)
-            state, step = paths.last_state(), self._dt(process)
-            mean, lower, upper = forecast_bands(process, state, step, n_steps, level)
+            mean, lower, upper = _prediction.forecast(
+                self, process, X, exog, self._dt(process), n_steps, level
+            )
         return mean, lower, upper
 
     def impulse_response(self, horizons: ArrayLike) -> FloatArray:
@@ -443,7 +490,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         -------
         ndarray of shape (n_horizons, n_features, n_features)
             What the shock adds to ``predict``, indexed ``[horizon, target, source]``.
-            With exact steps that is ``expm(-drift_ * h)``.
+            With exact steps and no moving mean or drivers, that is
+            ``expm(-drift_ * h)``.
         """
         times = np.atleast_1d(check_numbers(horizons, "horizons"))
         if times.ndim > 1 or (times < 0).any():
@@ -476,14 +524,15 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         return process.units.embed(shares) + np.diag(~process.units.varying)
 
     def to_simulator(self) -> OUSimulator:
-        """Return a simulator of the fitted model.
+        """Return a simulator of the fitted drift, about a fixed mean.
 
         Returns
         -------
         OUSimulator
             With the fitted drift, mean and noise, and jumps resampled from those found.
         """
-        with self._fitted("to_simulator", ValueError) as process:
+        with self._fitted() as process:
+            _require_stable(process, "to_simulator", ValueError)
             units, step = process.units, self._dt(process)
         sizes = np.zeros((len(process.jump_sizes), len(units.varying)))
         sizes[:, units.varying] = process.jump_sizes * units.scale
@@ -567,3 +616,12 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         fdr = check_number(fdr, "fdr", above=0, at_most=1)
         with self._fitted():
             return edge_table(*self._fit.debiased, self._fit.settings.names, fdr)
+
+
+def _require_stable(dynamics: Process | Memory, what: str, error: Any) -> None:
+    if not dynamics.is_stable:
+        raise error(
+            f"{what} needs a stationary process, but the fitted drift is unstable: an "
+            f"eigenvalue has the real part {dynamics.rates[0]:.3g}. Fit a longer path, "
+            "or remove trends first."
+        )

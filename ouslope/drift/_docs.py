@@ -38,7 +38,15 @@ support : array-like of shape (n_features, n_features), default=None
     included. A frame is read by its labels.
 n_jobs : int, default=None
     The number of threads for large inputs: -1 for all cores, None for as many as
-    BLAS is allowed.""",
+    BLAS is allowed.
+adjust : "auto", None or list of str, default="auto"
+    What to allow for beside the drift: ``"path_means"``, ``"seasons"``,
+    ``"moving_mean"`` or ``"drivers"``. ``"auto"`` makes the adjustments that the rows
+    call for (none with ``"euler"``), a list makes those named, and None takes the rows
+    as they are. See :ref:`adjustments`.
+periods : array-like, default=None
+    The periods of known cycles, in model time. A time index brings the day, the week
+    and the year by itself.""",
     "penalty": """\
 standardize : bool, default=True
     Whether to penalise each entry in units of its own noise, so that the units of a
@@ -71,7 +79,7 @@ drift_ : ndarray of shape (n_features, n_features)
     when the source is above its mean. Constant and empty series have a zero row and
     column.
 mean_ : ndarray of shape (n_features,)
-    The level to which each series reverts, jumps included.
+    The long-run mean, jumps included.
 intercept_ : ndarray of shape (n_features,)
     ``drift_ @ mean_``.
 noise_covariance_ : ndarray of shape (n_features, n_features)
@@ -81,9 +89,16 @@ jump_covariance_ : ndarray of shape (n_features, n_features)
 stationary_covariance_ : ndarray of shape (n_features, n_features)
     The long-run covariance of the series. An unstable fit has none.
 half_lives_ : ndarray of shape (n_features,)
-    One for each eigenvalue of the drift, longest first; infinite without decay.
+    Those of the whole model's slowest modes, longest first; infinite without decay.
 is_stable_ : bool
     Whether every mode decays, constant series aside.
+adjustments_ : tuple of str
+    The adjustments that were made.
+n_drivers_ : int
+    The number of hidden drivers and common factors allowed for.
+exog_effect_ : ndarray of shape (n_features, n_inputs)
+    What a unit of each input adds to each series per unit of time. Defined only after
+    a fit with ``exog``.
 n_jumps_ : int
     The number of entries that were taken for jumps.
 n_transitions_ : int

@@ -1,6 +1,7 @@
 """Check the parameters of a drift estimator, and turn them into small objects."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -10,6 +11,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from narwhals.stable.v2.dependencies import is_into_dataframe
 
+from ouslope._adjust import NAMES
 from ouslope._fit import Method, Regression, Settings
 from ouslope._linalg import is_definite
 from ouslope._process import SCHEMES
@@ -51,6 +53,8 @@ def settings_of(estimator: Any) -> Settings:
         check_flag(estimator.fit_intercept, "fit_intercept"),
         support,
         names,
+        _check_adjust(estimator.adjust, estimator.discretization),
+        _check_periods(estimator.periods),
     )
 
 
@@ -173,6 +177,24 @@ def _check_factors(value: Any, names: list[Any]) -> FloatArray:
             f"for each entry of the drift; got shape {factors.shape}."
         )
     return factors.astype(np.float64)
+
+
+def _check_adjust(value: Any, discretization: str) -> list[str] | None:
+    if isinstance(value, str) and value == "auto":
+        return [] if discretization == "euler" else None
+    names = [] if value is None else [value] if isinstance(value, str) else value
+    if not isinstance(names, Collection):
+        raise ValueError(
+            f"adjust must be 'auto', None or a list of names; got {value!r}."
+        )
+    return [check_option(name, "Each name in adjust", NAMES) for name in names]
+
+
+def _check_periods(value: Any) -> FloatArray:
+    periods = np.atleast_1d(check_numbers(() if value is None else value, "periods"))
+    if periods.ndim > 1 or (periods <= 0).any():
+        raise ValueError(f"periods must be a list of positive times; got {value!r}.")
+    return np.unique(periods)
 
 
 def _check_noise(value: Any, names: list[Any]) -> FloatArray:

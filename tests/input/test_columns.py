@@ -127,12 +127,16 @@ def test_an_empty_column_is_as_a_constant_one(model):
 
 def test_an_empty_column_is_left_out_of_streams_and_targets():
     saved = X.assign(d=np.nan)
-    for model in OULasso(), DriftMonitor():
+    late = saved[1500:].assign(d=X["a"].to_numpy()[: len(X) - 1500])
+    for model in (stream := OULasso()), (monitor := DriftMonitor()):
         with pytest.warns(PathWarning, match="empty"):
             model.fit(saved[:1000])
         model.partial_fit(saved[1000:1500])
-        with pytest.raises(ValueError, match=r"'d' was empty so far"):
-            model.partial_fit(saved[1500:].assign(d=1.0))
+    with pytest.raises(ValueError, match=r"'d' was empty so far"):
+        monitor.partial_fit(late)
+    with pytest.warns(PathWarning, match=r"'d' was empty so far.*starts again"):
+        stream.partial_fit(late)
+    assert_array_equal(stream.drift_, OULasso().fit(late).drift_)
     with pytest.warns(PathWarning, match="of y is empty"):
         cross = RIECrossCovariance().fit(X[["a"]], saved[["b", "d"]]).cross_covariance_
     assert_array_equal(cross != 0, [[True, False]])

@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 
 from ouslope._progress import track
-from ouslope._solvers import Penalty, Problem, Solution, Solver
+from ouslope._solvers._penalty import Penalty
+from ouslope._solvers._problem import Problem, Solution
+from ouslope._solvers._solver import Solver
 from ouslope._typing import FloatArray
 
 MAX_ITER = 50  # for the fits that only steer another one

@@ -1,0 +1,116 @@
+"""The slopes by which an adjusted model forecasts, shrunk more than for tests."""
+
+import numpy as np
+
+from ouslope._adjust._design import RIDGE, Design, noise_whitener
+from ouslope._adjust._drivers import fast_blocks
+from ouslope._adjust._network import Separation
+from ouslope._linalg import to_correlation
+from ouslope._process._memory import transition_of
+from ouslope._typing import FloatArray
+
+_UNIT_ROOT_BIAS = 3  # over n; Kendall's bias of an autoregression near one, less a unit
+# Strengths of the pull towards the pooled slopes, in units of one series' information.
+_STRENGTHS = np.geomspace(0.03, 100, 12)
+_ROWS_PER_SHARED_LAG = (
+    10  # for each series and step of its span; slower ones are spurious
+)
+_EDGE = 1.3  # times that of pure noise; real residuals are not independent
+_TRUSTED = 3.0  # standard errors
+_ONE = 1 + 1e-7  # the eigenvalue of a unit root, as computed
+_MOST_REGRESSORS = 0.8  # as a share of the rows
+
+
+def trusted_links(
+    design: Design, separation: Separation, pull: FloatArray
+) -> FloatArray:
+    """Return the slopes of the edges in ``pull``, each shrunk by the doubt in it."""
+    sources = design.gram.diagonal()[design.block(separation.source)]
+    information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
+    squares = pull**2 * information * separation.share
+    kept = 1 - _TRUSTED**2 / np.maximum(squares, _TRUSTED**2)
+    np.fill_diagonal(kept, 0)
+    shared, block = separation.shared, design.block(separation.source)
+    links = -(kept * pull) @ design.gram[block] @ shared @ shared.T
+    links[:, block] += kept * pull
+    return np.asarray(links)
+
+
+def forecast_slopes(
+    design: Design, links: FloatArray, *, has_own_memory: bool
+) -> tuple[Design, FloatArray]:
+    """Return the part of ``design`` that forecasts use, and the slopes on it."""
+    d, n = design.size, design.count
+    n_shared = max(int(np.sum(_ROWS_PER_SHARED_LAG * d * design.spans <= n)), 1)
+    blocks = list(range(1, min(n_shared, len(design.spans)) + 1))
+    if has_own_memory:
+        own = _own_slopes(design, links)
+    else:
+        blocks = [0, *fast_blocks(design)]
+        design, links = design.first(len(blocks)), links[:, : d * len(blocks)]
+        own = np.zeros_like(links)
+        rates = design.scores(links).diagonal() / (design.gram.diagonal()[:d] + RIDGE)
+        np.fill_diagonal(own, np.minimum(rates, 0))
+    cross = links + _shared_slopes(design, own + links, blocks)
+    return design, _tamed(design, own, cross)
+
+
+def _tamed(design: Design, own: FloatArray, cross: FloatArray) -> FloatArray:
+    """Return the slopes, shrunk until they do not explode."""
+    damping = np.eye(*own.shape) * _UNIT_ROOT_BIAS / design.count
+    tries = [(1, 1, 0), (1, 1, 1), (1, 0.5, 1), (1, 0.25, 1), (1, 0, 0)]
+    for whole, share, damped in tries + [(1 - 2.0**-k, 0, 0) for k in range(6, 0, -1)]:
+        slopes = whole * own + share * cross - damped * damping
+        if np.abs(np.linalg.eigvals(transition_of(slopes, design.spans))).max() < _ONE:
+            return slopes
+    return 0 * own
+
+
+def _shared_slopes(design: Design, slopes: FloatArray, blocks: list[int]) -> FloatArray:
+    """Return what a few combinations of these blocks add to ``slopes``."""
+    d, n, p = design.size, design.count, design.size * len(blocks)
+    if not 0 < p < _MOST_REGRESSORS * n:
+        return np.zeros_like(slopes)
+    basis = design.basis_of_blocks(*blocks)
+    root = noise_whitener(design.noise(slopes), n)
+    scores = np.sqrt(n) * root @ design.scores(slopes) @ basis
+    squares, left = np.linalg.eigh(scores @ scores.T)
+    kept = squares > (_EDGE * (d**0.5 + p**0.5)) ** 2
+    squares, left = squares[kept], left[:, kept]
+    # Gavish and Donoho's shrinkage of singular values.
+    left_kept = left * np.sqrt((squares - d - p) ** 2 - 4 * d * p) / squares
+    shared = np.linalg.solve(root, left_kept) @ (left.T @ scores) @ basis.T
+    return np.asarray(shared / np.sqrt(n))
+
+
+def _own_slopes(design: Design, links: FloatArray) -> FloatArray:
+    """Shrink each series' slopes to those of all, and those to a random walk's."""
+    d, n, k = design.size, design.count, design.n_blocks
+    # The bands x - m_1, m_1 - m_2, ..., m_last are far less correlated than the lags.
+    bands = np.roll(np.eye(k), 1, axis=1) - np.diag(np.arange(k) > 0)
+    gram = bands @ design.own_gram @ bands.T + RIDGE * np.eye(k)
+    scores = design.own_part(design.scores(links)) @ bands.T
+    noise = design.noise(links + design.spread(_solve(gram, scores) @ bands))
+    weights = n / (noise.diagonal() + RIDGE)
+    scores += _UNIT_ROOT_BIAS / n * gram.sum(axis=2)
+    information, scores = gram * weights[:, None, None], scores * weights[:, None]
+
+    typical = information.mean(axis=0)
+    pooled = _solve(typical, scores.mean(axis=0))
+    # Correlated series say the same thing again.
+    total = typical * d**2 / max(np.sum(to_correlation(noise)[1] ** 2), d)
+    variances = np.linalg.inv(total).diagonal()
+    prior = np.maximum(pooled**2 - 2 * variances, RIDGE * variances)
+    pooled = _solve(total + np.diag(1 / prior), total @ pooled)
+
+    scores -= information @ pooled
+    posteriors = information + _STRENGTHS[:, None, None, None] * typical
+    shifts = _solve(posteriors, scores)
+    deviances = np.linalg.slogdet(posteriors)[1] - np.vecdot(shifts, scores)
+    slopes = pooled + shifts[np.argmin(deviances.mean(axis=1) - k * np.log(_STRENGTHS))]
+    slopes[:, -1] = np.minimum(slopes[:, -1], 0)  # the slowest mean does not run away
+    return design.spread(slopes @ bands)
+
+
+def _solve(matrices: FloatArray, vectors: FloatArray) -> FloatArray:
+    return np.asarray(np.linalg.solve(matrices, vectors[..., None])[..., 0])

@@ -1,0 +1,102 @@
+"""From sums over all regressors to a ``Design``, by partialling out known inputs."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ouslope._adjust import _seasons
+from ouslope._adjust._design import Design
+from ouslope._linalg import to_correlation
+from ouslope._moments import Moments
+from ouslope._moments._regressors import Plan
+from ouslope._typing import FloatArray, IndexArray
+
+_COLLINEAR = 1e-9  # eigenvalue of the inputs' correlations; waves are single precision
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which of the regressors of a plan are in use."""
+
+    series: IndexArray  # those that vary
+    own: IndexArray  # their blocks, one after the other
+    waves: IndexArray
+    exog: IndexArray
+    scale: FloatArray  # of the moves over a typical step
+
+    @classmethod
+    def plain(cls, sums: Moments) -> Self:
+        """Return the series alone."""
+        square = sums.square.diagonal() * sums.step**2 / sums.duration
+        series = np.flatnonzero(
+            (sums.gram.diagonal()[: len(square)] > 0) & (square > 0)
+        )
+        return cls(series, series, series[:0], series[:0], np.sqrt(square[series]))
+
+    @classmethod
+    def of(cls, sums: Moments, plan: Plan, n_spans: int, waves: IndexArray) -> Self:
+        """Return them with their first running means, some waves, and ``exog``."""
+        plain, d = cls.plain(sums), len(sums.square)
+        first = d * (len(plan.spans) + 1)
+        return replace(
+            plain,
+            own=(d * np.arange(n_spans + 1)[:, None] + plain.series).ravel(),
+            waves=(first + 2 * waves[:, None] + np.arange(2)).ravel(),
+            exog=np.arange(first + 2 * len(plan.waves), len(sums.gram)),
+        )
+
+    @property
+    def inputs(self) -> IndexArray:
+        return np.concatenate([self.waves, self.exog])
+
+
+def regress(sums: Moments, inputs: IndexArray) -> tuple[FloatArray, FloatArray]:
+    """Return the slopes of all regressors, and of the velocities, on the ``inputs``."""
+    if not len(inputs):
+        return sums.gram[:, inputs], sums.cross[:, inputs]
+    scale, correlation = to_correlation(sums.gram[np.ix_(inputs, inputs)])
+    weights = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    inverse = np.linalg.pinv(correlation, _COLLINEAR, hermitian=True)
+    inverse *= np.outer(weights, weights)
+    return sums.gram[:, inputs] @ inverse, sums.cross[:, inputs] @ inverse
+
+
+def standardize(
+    sums: Moments, columns: Columns, inputs: IndexArray, extra: IndexArray | None = None
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the means of a ``Design`` given ``inputs``, and ``extra`` terms."""
+    gram, cross, square = sums.gram, sums.cross, sums.square
+    if len(inputs):
+        on_states, on_moves = regress(sums, inputs)
+        square = square - on_moves @ cross[:, inputs].T
+        cross = cross - on_moves @ gram[inputs]
+        gram = gram - on_states @ gram[inputs]
+    kept, series = columns.own, columns.series
+    moves = sums.step / columns.scale
+    states = np.tile(1 / columns.scale, len(kept) // max(len(series), 1))
+    if extra is not None:
+        kept, states = np.append(kept, extra), np.append(states, np.ones(len(extra)))
+    return (
+        gram[kept][:, kept] * np.outer(states / sums.duration, states),
+        cross[series][:, kept] * np.outer(moves / sums.duration, states),
+        square[series][:, series] * np.outer(moves / sums.duration, moves),
+    )
+
+
+def design_of(sums: Moments, columns: Columns, spans: FloatArray) -> Design:
+    """Return the regression on the series' own blocks, given the inputs in use."""
+    return Design(sums.count, spans, *standardize(sums, columns, columns.inputs))
+
+
+def shown_waves(
+    sums: Moments, plan: Plan, n_spans: int, waves: IndexArray
+) -> IndexArray:
+    """Return those of the plan's ``waves`` that the rows show."""
+    if not len(waves):
+        return waves
+    columns = Columns.of(sums, plan, n_spans, waves)
+    if not len(columns.series):
+        return waves[:0]
+    means = standardize(sums, columns, columns.exog, columns.waves)
+    return waves[_seasons.shown(*means, sums.count, len(waves))]

@@ -1,0 +1,91 @@
+"""Predictions and scores of a process in its surroundings, from earlier rows only."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ouslope._input import Clock, Timeline
+from ouslope._moments import WHOLE, Bins, Chunk, Moments, Table
+from ouslope._moments._regressors import Regressors
+from ouslope._process._errors import forecast_bands
+from ouslope._process._process import Process
+from ouslope._typing import FloatArray
+
+
+def expect(
+    process: Process, clock: Clock, horizon: float, regressors: Regressors, chunk: Chunk
+) -> FloatArray:
+    """Return the expected row ``horizon`` after each start of a step of ``chunk``."""
+    around, units = process.surroundings, process.units
+    assert around is not None
+    slopes = (
+        process.dynamics.advance(horizon)[: len(units.scale)] * units.scale[:, None]
+    )
+    expected = np.empty((len(chunk.steps), len(units.varying)))
+    for part, states, means in around.states(units, regressors, chunk):
+        first = part.offset - chunk.offset
+        rows = expected[first : first + len(states)]
+        rows[:] = np.where(units.varying, means, part.rows[: len(states)])
+        rows[:, units.varying] += states @ slopes.T
+        if around.cycles.size:
+            clocks = regressors.timeline.clocks(part.offset, part.offset + len(states))
+            rows += around.season(clock.later(clocks, horizon))[:, : rows.shape[1]]
+    return expected
+
+
+def measure(
+    process: Process, regressors: Regressors, bins: Bins, chunk: Chunk
+) -> Table[Moments]:
+    """Return the moments of the states and the moves, in standard units, by bin."""
+    around, units, table = process.surroundings, process.units, Table[Moments]()
+    assert around is not None
+    for part, states, _ in around.states(units, regressors, chunk):
+        moves = np.diff(part.rows.astype(float), axis=0)[:, units.varying] / units.scale
+        for cell, index in part.cells(WHOLE, bins):
+            roots = np.sqrt(part.steps[index, None])
+            moments = Moments.of(
+                roots[:, 0], states[index] * roots, moves[index] / roots
+            )
+            table += Table({cell: moments})
+    return table
+
+
+def forecast(
+    process: Process,
+    chunk: Chunk,
+    timeline: Timeline,
+    clock: Clock,
+    step: float,
+    exog: FloatArray,
+    level: float,
+) -> FloatArray:
+    """Return the mean path and its band, with a row of ``exog`` for each step ahead."""
+    around, units, dynamics = process.surroundings, process.units, process.dynamics
+    assert around is not None
+    regressors, n_steps, d = around.regressors(timeline), len(exog), len(units.varying)
+    for part, states, means in around.states(units, regressors, chunk):  # noqa: B007
+        pass
+    state, mean = states[-1], np.atleast_2d(means)[-1]
+    now = timeline.clocks(len(timeline) - 1, len(timeline)).repeat(n_steps, axis=0)
+    seasons = around.season(clock.later(now, step * np.arange(1, n_steps + 1)))
+    inputs = exog - around.exog_mean - seasons[:, d:]
+
+    transition, n_own = dynamics.advance(step), len(state) - exog.shape[1]
+    path = np.tile(
+        np.where(units.varying, mean, part.rows[len(states) - 1]), (n_steps, 1)
+    )
+    start = np.zeros(d)
+    start[units.varying] = state[: len(units.scale)] * units.scale
+    for row, held in zip(path, inputs, strict=True):
+        state = transition @ state
+        row[units.varying] += state[: len(units.scale)] * units.scale
+        state[n_own:] = held
+    path += seasons[:, :d]
+
+    if process.memory is None:
+        bands = forecast_bands(process, start + units.location, step, n_steps, level)
+        return np.asarray(bands - bands[0] + path)
+    width = stdtrit(process.memory.count, (1 + level) / 2) * units.scale
+    width = width * process.memory.deviations(n_steps, step)
+    bands = np.tile(path, (3, 1, 1))
+    bands[1:, :, units.varying] += np.array([-width, width])
+    return bands

@@ -1,0 +1,144 @@
+"""Read new rows for a fitted estimator, and put them to its process."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ouslope._input import Paths, Timeline
+from ouslope._input._timeline import MODEL_TIME, check_exog, read_exog
+from ouslope._moments import WHOLE, Bins, Chunk, DaskSource, Source, is_dask_array
+from ouslope._moments._dask import unmask
+from ouslope._process import Process, _whole, forecast_bands
+from ouslope._reading import open_source, read_input
+from ouslope._typing import FloatArray
+
+# Within a bin the law of a step is taken as linear in its length. It all but is, over a
+# ratio of 1.19, or over steps in which the fastest series decays by 1%.
+_BINS_PER_OCTAVE, _SHORT_DECAY = 4, 0.01
+
+
+def predict(
+    estimator: Any,
+    process: Process,
+    X: Any,
+    horizon: float,
+    times: Any,
+    exog: Any,
+    n_threads: int,
+) -> Any:
+    """Return the expected state ``horizon`` after each row, in the layout of ``X``."""
+    around, is_lazy = process.surroundings, is_dask_array(X)
+    if around is None:
+        check_exog(None if exog is None else np.empty((0, 1)), 0)
+        paths = _read(
+            estimator,
+            process,
+            np.zeros((1, X.shape[-1])) if is_lazy else X,
+            None if is_lazy else times,
+        )
+        rows = unmask(X, getattr(estimator, "_empty", [])) if is_lazy else paths.rows
+        expected = (rows - process.mean) @ process.natural_transition(horizon).T
+        expected += process.mean
+        return expected if is_lazy else paths.restore(expected)
+
+    expect = partial(_whole.expect, process, estimator._clock, horizon)
+    if not is_lazy:
+        paths = _read(estimator, process, X, times)
+        regressors = around.regressors(_timeline(process, paths, exog))
+        return paths.restore(
+            expect(regressors, _with_last_row(paths.rows, paths.steps, 0))
+        )
+    clock = _clock(estimator, process, has_stamps=times is not None)
+    source = open_source(estimator, X, clock, n_threads, times, reset=False)
+    assert isinstance(source, DaskSource)
+    regressors = around.regressors(_timeline(process, source.paths, exog)).through(
+        source
+    )[0]
+    read = partial(_expect_block, partial(expect, regressors), source.paths.steps)
+    return source.map_blocks(read).reshape(X.shape)
+
+
+def _expect_block(expect: Any, steps: FloatArray, rows: FloatArray, offset: int) -> Any:
+    return expect(_with_last_row(rows, steps[offset : offset + len(rows) - 1], offset))
+
+
+def _with_last_row(rows: FloatArray, steps: FloatArray, offset: int) -> Chunk:
+    """Return a chunk in which every row starts a step, and so gets a state."""
+    return Chunk(rows, np.append(steps, np.nan), offset, even=False)
+
+
+def score(process: Process, source: Source, exog: Any) -> float:
+    """Return the mean log-likelihood of the transitions."""
+    fastest = np.abs(process.drift).sum(axis=1).max() or 1 / process.step
+    bins = Bins(process.step, _BINS_PER_OCTAVE, _SHORT_DECAY / fastest)
+    if (around := process.surroundings) is None:
+        check_exog(None if exog is None else np.empty((0, 1)), 0)
+        table = source.reduce(
+            partial(Chunk.measure, groups=WHOLE, bins=bins), "moments"
+        )
+        parts = [part.in_units(process.units) for part in table.values()]
+    else:
+        regressors = around.regressors(_timeline(process, source.paths, exog))
+        read = partial(_whole.measure, process, regressors.through(source)[0], bins)
+        parts = list(source.reduce(read, "moments").values())
+    with np.errstate(all="ignore"):
+        total = sum(map(process.log_likelihood, parts))
+    return total / sum(part.count for part in parts)
+
+
+def forecast(
+    estimator: Any,
+    process: Process,
+    X: Any,
+    exog: Any,
+    step: float,
+    n_steps: int,
+    level: float,
+) -> FloatArray:
+    """Return the mean path after ``X`` and its band."""
+    paths = _read(estimator, process, X, None)
+    state, inputs = (
+        paths.last_state(),
+        None if exog is None else read_exog(exog, paths, n_steps),
+    )
+    if (around := process.surroundings) is None:
+        check_exog(inputs, 0)
+        return forecast_bands(process, state, step, n_steps, level)
+    check_exog(inputs, len(around.exog_mean))
+    inputs = np.empty((len(paths.rows) + n_steps, 0)) if inputs is None else inputs
+    timeline = replace(_timeline(process, paths, None, is_checked=False), exog=inputs)
+    chunk, clock = _with_last_row(paths.rows, paths.steps, 0), estimator._clock
+    return _whole.forecast(
+        process, chunk, timeline, clock, step, inputs[-n_steps:], level
+    )
+
+
+def _clock(estimator: Any, process: Process, *, has_stamps: bool) -> Any:
+    """Rows that do not say their time are as far apart as those of the fit."""
+    clock = estimator._clock
+    return (
+        replace(clock, dt=process.step) if clock.is_timed and not has_stamps else clock
+    )
+
+
+def _read(estimator: Any, process: Process, X: Any, times: Any) -> Paths:
+    clock = _clock(estimator, process, has_stamps=times is not None)
+    paths = read_input(
+        estimator, X, clock, reset=False, need_transitions=False, times=times
+    )
+    if clock.unit is None or paths.stamps is not None:
+        return paths
+    return replace(paths, steps=paths.steps * (process.step / clock.dt))
+
+
+def _timeline(
+    process: Process, paths: Paths, exog: Any, *, is_checked: bool = True
+) -> Timeline:
+    assert process.surroundings is not None
+    needs_times = bool((process.surroundings.plan.waves.clocks == MODEL_TIME).any())
+    timeline = Timeline.of(paths, exog, needs_times=needs_times)
+    if is_checked:
+        check_exog(timeline.exog, len(process.surroundings.exog_mean))
+    return timeline
