@@ -72,10 +72,10 @@ def blend_weights(excess: FloatArray, plain: int, noise: float) -> FloatArray:
     offset = slope @ vectors[:, kept] / np.sqrt(values[kept])
     columns = root + offset[:, None]
     columns /= max(np.linalg.norm(offset), 1.0)
-    system = np.vstack([columns, np.ones(len(excess))])
-    weights = nnls(system, np.eye(len(system))[-1], maxiter=_MAX_PIVOTS * len(excess))[
-        0
-    ]
+    # The zeros are for SciPy 1.15, whose nnls errs once it holds a column per row.
+    system = np.vstack([columns, np.ones(len(excess)), np.zeros(len(excess))])
+    target = np.eye(len(system))[-2]
+    weights = nnls(system, target, maxiter=_MAX_PIVOTS * len(excess))[0]
     weights /= weights.sum()
     if -weights @ excess @ weights < MIN_GAIN:
         weights = np.eye(len(excess))[plain]
