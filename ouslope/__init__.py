@@ -3,7 +3,7 @@
 from ouslope import bounds, datasets, plot, simulation
 from ouslope._input import transitions
 from ouslope._solvers import prox_sorted_l1
-from ouslope._state import _format_0, _format_0_covariance, publish
+from ouslope._state import _format_0, publish
 from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
 from ouslope.drift import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
 from ouslope.exceptions import PathWarning
@@ -32,4 +32,3 @@ __all__ = [
 ]
 publish(globals())
 _format_0.install()
-_format_0_covariance.install()

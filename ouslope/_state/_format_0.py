@@ -19,26 +19,24 @@ from ouslope._fit._linearize import tame
 from ouslope._fit._pilot import forecast_of
 from ouslope._gaussian import Gaussian
 from ouslope._input import Clock
+from ouslope._input._calendar import Calendar
+from ouslope._input._stamps import DAY
 from ouslope._moments import Chunk, Summary
 from ouslope._moments._jumps import FoundJumps, Sums
 from ouslope._moments._moments import Keyed
 from ouslope._moments._reservoir import Reservoir
 from ouslope._moments._residuals import Volatility, white_squares
 from ouslope._moments._spikes import Spikes
-from ouslope._state import (
-    MIGRATIONS,
-    Lazy,
-    _format_0_input,
-    _format_0_monitor,
-    _format_0_process,
-)
+from ouslope._state import MIGRATIONS, Lazy
 from ouslope._typing import FloatArray
 from ouslope._units import Units
+from ouslope.covariance import RIECrossCovariance, ThresholdedCovariance
 from ouslope.covariance._cross import solve_rule
 from ouslope.covariance._forecast import Stretch, learn_changes, solve_changes
-from ouslope.covariance._regression import PairSums
+from ouslope.covariance._regression import LinearRule, PairSums
 from ouslope.covariance._sample import Sample
 from ouslope.monitor._forecaster import HuberRegression
+from ouslope.monitor._views import Views
 
 _PRIVATE_NAMES = {
     "_input._calendar": "Calendar",
@@ -90,38 +88,39 @@ def install() -> None:
 
 
 def _migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
-    state = dict(state)
-    if "discretization" in state:
-        state |= {"adjust": None, "periods": None}
-    if "drift_" in state:
-        state |= {"adjustments_": (), "n_drivers_": 0}
-    calendar, spacing = state.pop("_calendar", None), state.pop("step_", None)
+    state = state | _new_parameters(cls, state)
+    calendar = _calendar(state.pop("_calendar", None), state.get("_tail"))
+    spacing = state.pop("step_", None)
     if "_summary" in state:
         unit = state["time_unit"] if spacing is not None and not calendar else None
         clock = Clock.of(state["dt"], unit)
         state["_clock"] = Clock(clock.dt, clock.unit, calendar, state.pop("_is_timed"))
         state["_troubles"] = sorted(state.get("_troubles", ()))
         state["_fit"] = _fit(state.pop("_summary"), state.pop("_model", None), state)
+        if "drift_" in state:
+            state |= {"adjustments_": (), "n_drivers_": 0}
     elif "_evidence" in state:
         state["_clock"] = Clock(state.pop("_dt"), calendar=calendar)
-        design, d = state.pop("_design"), state["n_features_in_"]
-        centre, varying = np.zeros(d), np.isin(np.arange(d), design.columns)
-        centre[varying] = design.centre
-        state["_units"] = Units(centre, varying, design.spread)
-        state["_forecaster"] = _rebuild(HuberRegression, state["_forecaster"])
+        state |= _monitor(state.pop("_design"), state)
     elif "_gaussian" in state:
         state["_clock"] = Clock(calendar=calendar)
         state["_gaussian"] = Gaussian(state["_gaussian"].covariance)
         state["_changes"] = _changes(state.pop("_forecaster"))
+        if issubclass(cls, ThresholdedCovariance):
+            state["n_factors_"] = 0
     elif old := state.pop("_predictor", None):
         state["_clock"], state["_is_flat"] = Clock(calendar=calendar), old.flat
-        early, late = (_rebuild(PairSums, half) for half in old.halves)
-        x, y = _rebuild(Units, old.x_units), _rebuild(Units, old.y_units)
-        rule = partial(solve_rule, early, late, old.basis, old.probes, old.share, x, y)
-        state["_rule"] = Lazy(rule)
-    for part in _format_0_input, _format_0_monitor, _format_0_process:
-        state = part.migrate(state)
+        state["_rule"] = _cross_rule(old)
     return state
+
+
+def _new_parameters(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    """Return the values of later parameters that describe what release 0.1 did."""
+    if issubclass(cls, RIECrossCovariance):
+        return {"standardize": False}
+    if issubclass(cls, ThresholdedCovariance):
+        return {"n_factors": 0}
+    return {"adjust": None, "periods": None} if "discretization" in state else {}
 
 
 def _rebuild(cls: Any, bag: Any, **changes: Any) -> Any:
@@ -130,8 +129,52 @@ def _rebuild(cls: Any, bag: Any, **changes: Any) -> Any:
     return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
 
 
-def _changes(old: Any) -> Any:
+def _calendar(old: Any, tail: Any) -> Calendar | None:
+    if old is None:
+        return None
+    calendar = Calendar(old.seconds, old.months)
+    if not old.business:
+        calendar = replace(calendar, weekdays=np.arange(7))
+    stamps = getattr(tail, "stamps", None)
+    if stamps is not None and stamps.kind != "durations":
+        seconds = stamps.wall_clock[-1].astype("M8[s]").astype(np.int64)
+        calendar = replace(calendar, time_of_day=float(seconds % DAY))
+    return calendar
+
+
+def _monitor(design: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """Go on watching the series alone, with nothing staked yet on the constant."""
+    d = state["n_features_in_"]
+    centre, varying = np.zeros(d), np.isin(np.arange(d), design.columns)
+    centre[varying] = design.centre
+    wealth = np.insert(state["_evidence"].log_wealth, 0, -np.inf, axis=2)
+    return {
+        "_units": Units(centre, varying, design.spread),
+        "_forecaster": _rebuild(HuberRegression, state["_forecaster"]),
+        "_evidence": replace(state["_evidence"], log_wealth=wealth),
+        "_views": Views.plain(wealth.shape[1]),
+    }
+
+
+def _cross_rule(old: Any) -> Lazy[LinearRule]:
+    """Return the rule that was stored, if it had been asked for, or else solve it."""
+    x, y = _rebuild(Units, old.x_units), _rebuild(Units, old.y_units)
+    if (slopes := vars(old).get("_coefficients")) is not None:
+        return Lazy(partial(LinearRule, x, slopes * y.scale, y.location, y.varying))
+    early, late = (_rebuild(PairSums, half) for half in old.halves)
+    return Lazy(
+        partial(solve_rule, early, late, old.basis, old.probes, old.share, x, y)
+    )
+
+
+def _changes(old: Any) -> Lazy[LinearRule]:
+    """Return the rule that was stored, if it had been asked for, or else solve it."""
     units, memory = _rebuild(Units, old.units), old.units.memory
+    if "_pull" in vars(old):
+        slopes = old._pull * units.scale if old._coupling is None else old._coupling
+        return Lazy(
+            partial(LinearRule, units, slopes, 0 * units.location, units.varying)
+        )
     if held := getattr(old, "_sample", None):
         sample = _rebuild(Sample, held, memory=memory).holding(held.read.args[0])
         return learn_changes(sample, units)[0]
@@ -172,7 +215,10 @@ def _fit(old: Any, model: Any, state: dict[str, Any]) -> Fit:
     if settings.jump_threshold is not None and len(old.probe.positions):
         volatility = _volatility(old, regression, model.drift, settings.jump_threshold)
         summary = replace(summary, volatility=volatility)
-    process = Lazy(partial(describe, summary, regression, model.drift))
+    # Its bands took the parameters for exact.
+    process = Lazy(
+        lambda: replace(describe(summary, regression, model.drift), doubt=None)
+    )
     pilot = None if pilot is None else regression.units.natural_drift(pilot)
     return Fit(settings, summary, pilot, process)
 

@@ -6,7 +6,9 @@ import pytest
 from ouslope.covariance._regression import blend_weights
 
 
-@pytest.mark.parametrize(("n_rules", "n_errors"), [(3, 2), (3, 9), (7, 1), (7, 4), (7, 20)])
+@pytest.mark.parametrize(
+    ("n_rules", "n_errors"), [(3, 2), (3, 9), (7, 1), (7, 4), (7, 20)]
+)
 def test_no_shift_of_weight_lowers_the_error(n_rules, n_errors):
     rng = np.random.default_rng(0)
     for _ in range(100):

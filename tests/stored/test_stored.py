@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
-from record import ask, go_on, make_models, make_tables, read
+from record import N_ASKED, ask, go_on, make_models, make_tables, read
 
 import ouslope
 from ouslope import OULasso, OUSimulator
@@ -86,6 +86,15 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     else:  # within a standard error, which is a quarter of an interval
         error = np.diff(expected["later/conf_int"], axis=0)[0] / 4
         assert (np.abs(model.drift_ - expected["later/drift_"]) <= error).all()
+
+
+@pytest.mark.parametrize("name", ["RIECovariance", "ThresholdedCovariance"])
+def test_a_rule_that_format_0_had_solved_is_not_solved_again(name, monkeypatch):
+    monkeypatch.delattr("ouslope.covariance._regression.nnls")
+    folder, name = HERE / "format_0", f"used{name}-calm"
+    model = pickle.loads(gzip.decompress((folder / f"{name}.pkl.gz").read_bytes()))
+    X = arrays(folder / "tables.npz")["calm"][-N_ASKED:]
+    assert_allclose(model.predict(X), arrays(folder / "answers.npz")[f"{name}/predict"])
 
 
 def test_format_0_opens_before_ouslope_is_imported():
