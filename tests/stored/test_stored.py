@@ -1,5 +1,6 @@
 """What users stored with a release opens, whole, in every later one."""
 
+import copy
 import gzip
 import io
 import pickle
@@ -9,11 +10,21 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
-from record import N_ASKED, ask, go_on, make_models, make_tables, read
+from record import (
+    N_ASKED,
+    answers_now_and_later,
+    ask,
+    go_on,
+    make_models,
+    make_tables,
+    read,
+)
 
 import ouslope
 from ouslope import OULasso, OUSimulator
@@ -62,9 +73,9 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     }
     assert expected
     data = read(tables, kind)
-    answers = ask(model, *data)
+    answers = ask(model, data)
     for key, value in expected.items():
-        if key == "conf_int":
+        if (key, path.parent.name) == ("conf_int", "format_0"):
             assert_same_intervals(answers[key], value)
         elif (key, kind) == ("simulated", "constant"):
             pass  # the root of a singular noise, and so the draw, depends on LAPACK
@@ -73,7 +84,7 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
 
     if "later/n_transitions_" not in expected:
         return
-    model = go_on(model, *data)
+    model = go_on(model, data)
     assert model.n_transitions_ == expected["later/n_transitions_"]
     if isinstance(model, ouslope.DriftMonitor):
         # The evidence so far stays. Later blocks are weighed a little more warily.
@@ -105,32 +116,46 @@ def test_format_0_opens_before_ouslope_is_imported():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_new_pickles_name_nothing_private_and_survive_skops():
-    tables = make_tables()
+def copies_of(model, name):
+    """Store a model in every way, none of which may name anything private."""
+    found = []
+
+    class Watcher(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.append(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    yield Watcher(io.BytesIO(pickle.dumps(model))).load()
+    assert not [path for path in found if "ouslope" in path and "._" in path], name
+    yield copy.deepcopy(model)
+    joblib.dump(model, file := io.BytesIO())
+    yield joblib.load(io.BytesIO(file.getvalue()))
+    if not name.startswith("poisson"):  # SciPy's frozen laws are beyond skops
+        stored = skops.io.dumps(model)
+        untrusted = skops.io.get_untrusted_types(data=stored)
+        assert not [path for path in untrusted if "._" in path], name
+        yield skops.io.loads(stored, trusted=untrusted)
+
+
+def test_new_models_name_nothing_private_and_their_copies_answer_alike():
+    tables, adjusted = make_tables(), set()
     for name, model in make_models(tables):
-        found = []
-
-        class Watcher(pickle.Unpickler):
-            def find_class(self, module, name, found=found):
-                found.append(f"{module}.{name}")
-                return super().find_class(module, name)
-
-        copies = [Watcher(io.BytesIO(pickle.dumps(model))).load()]
-        assert not [path for path in found if "ouslope" in path and "._" in path], name
-        if not name.startswith("poisson"):  # SciPy's frozen laws are beyond skops
-            stored = skops.io.dumps(model)
-            untrusted = skops.io.get_untrusted_types(data=stored)
-            assert not [path for path in untrusted if "._" in path], name
-            copies.append(skops.io.loads(stored, trusted=untrusted))
+        copies = list(copies_of(model, name))
         if name.endswith("unfitted"):
             continue
         data = read(tables, name.split("-")[1])
-        expected = ask(model, *data)
-        for copy in copies:
-            answers = ask(copy, *data)
+        expected = answers_now_and_later(model, data)
+        if names := getattr(model, "adjustments_", ()):
+            adjusted.update(names)
+            assert {"predict", "score", "conf_int"} <= {
+                key.removeprefix("later/") for key in expected
+            }, name
+        for each in copies:
+            answers = answers_now_and_later(each, data)
             assert answers.keys() == expected.keys(), name
             for key, value in expected.items():
-                assert_same(answers[key], value, f"{name} {key}", atol=1e-12)
+                assert_same(answers[key], value, f"{name} {key}", rtol=1e-9, atol=1e-12)
+    assert adjusted >= {"path_means", "seasons", "moving_mean", "drivers"}
 
 
 def stored_bytes(model):
@@ -164,6 +189,32 @@ def test_a_fit_stores_no_rows_but_the_last_hundred(make):
         sizes.append(len(stored))
     # A few false jumps, or one more size of the monitor's bets.
     assert max(sizes) < min(1.5 * min(sizes), X[:500].nbytes)
+
+
+@pytest.mark.parametrize("how", ["fit", "cv", "stream", "panel"])
+def test_an_adjusted_fit_stores_no_rows_or_inputs_but_the_last_hundred(how):
+    sizes = []
+    for n in 8000, 24000:  # either is long enough for every running mean
+        X = OUSimulator(np.eye(4), dt=0.5, random_state=0).sample(n)
+        exog = np.random.default_rng(0).normal(size=(n, 2))
+        frame = pd.DataFrame(X, pd.date_range("1900", periods=n))
+        make = ouslope.OULassoCV if how == "cv" else OULasso
+        model = make(adjust=["seasons", "moving_mean", "drivers"])
+        if how == "panel":
+            model.set_params(adjust=["path_means"])
+            model.fit(X.reshape(-1, 40, 4), exog=exog.reshape(-1, 40, 2))
+        elif how == "stream":
+            for piece in np.split(np.arange(n), n // 2000):
+                model.partial_fit(frame.iloc[piece], exog=exog[piece])
+        else:
+            model.fit(frame, exog=exog)
+        stored = stored_bytes(model)
+        earlier = np.append(X[:-100, 0], exog[:-100, 0])
+        assert not any(value.tobytes() in stored for value in earlier)
+        sizes.append(len(stored))
+    # Adjusted rows would escape that search. A few false jumps take less than a number
+    # for each of the further paths.
+    assert sizes[1] - sizes[0] < 8 * 16000 / 40
 
 
 def test_a_later_format_is_refused():
