@@ -20,9 +20,8 @@ from ouslope._moments import Moments
 from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 _LEVEL = 0.01  # of the test of a moving mean; with the others, 1% of clean paths fail
-_UNEVEN = (
-    1.25  # White's variance over the classical; independent noise, even heavy, has 1
-)
+_EVEN_ODDS = 0.5  # its level on a panel known to be unclean, and too short for power
+_UNEVEN = 1.25  # White's variance over the classical; independent noise has 1
 _CAUTION = 50  # on a p-value; a long stream has about so many independent looks
 _CERTAIN = 1e-8  # beyond what a missed driver brings about
 _ROWS_PER_INPUT = 10  # for a bin of steps to get slopes of its own on the inputs
@@ -127,9 +126,11 @@ def _called_for(
     if memory < _CERTAIN or (is_short and len(drivers)):
         return fit(source, 0), True
     level, chance = _LEVEL, float(inflation.total.mean())
-    if _LEVEL <= memory < DOUBTFUL_LEVEL and (
+    if is_short and has_others:
+        level = _EVEN_ODDS
+    elif _LEVEL <= memory < DOUBTFUL_LEVEL and (
         np.median(inflation.own[0]) > _UNEVEN
-        or (is_short and (has_others or factor_pays(design, support, chance)))
+        or (is_short and factor_pays(design, support, chance))
     ):
         level = DOUBTFUL_LEVEL
     has_factor = not len(drivers) and has_hidden_factor(design, support, chance)

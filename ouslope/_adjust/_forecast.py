@@ -3,7 +3,7 @@
 import numpy as np
 
 from ouslope._adjust._design import RIDGE, Design, noise_whitener
-from ouslope._adjust._drivers import fast_blocks
+from ouslope._adjust._drivers import common_factors
 from ouslope._adjust._network import Separation
 from ouslope._linalg import to_correlation
 from ouslope._process._memory import transition_of
@@ -12,23 +12,38 @@ from ouslope._typing import FloatArray
 _UNIT_ROOT_BIAS = 3  # over n; Kendall's bias of an autoregression near one, less a unit
 # Strengths of the pull towards the pooled slopes, in units of one series' information.
 _STRENGTHS = np.geomspace(0.03, 100, 12)
-_ROWS_PER_SHARED_LAG = (
-    10  # for each series and step of its span; slower ones are spurious
-)
+_ROWS_PER_SHARED_LAG = 10  # per series and step of its span; slower ones are spurious
 _EDGE = 1.3  # times that of pure noise; real residuals are not independent
-_TRUSTED = 3.0  # standard errors
+_TRUSTED = 3.0  # standard errors; among d² entries, chance gives many smaller ones
 _ONE = 1 + 1e-7  # the eigenvalue of a unit root, as computed
 _MOST_REGRESSORS = 0.8  # as a share of the rows
 
 
-def trusted_links(
+def forecast_slopes(
+    design: Design, separation: Separation, pull: FloatArray, *, has_own_memory: bool
+) -> FloatArray:
+    """Return the slopes of the moves on all of ``w``, given those on the sources."""
+    d, n = design.size, design.count
+    n_shared = max(int(np.sum(_ROWS_PER_SHARED_LAG * d * design.spans <= n)), 1)
+    blocks = list(range(1, min(n_shared, len(design.spans)) + 1))
+    if has_own_memory:
+        links = _trusted_links(design, separation, pull)
+        own = _own_slopes(design, links)
+    else:
+        links = _driven_links(design, separation, pull)
+        own = np.eye(*links.shape) * np.minimum(pull.diagonal(), 0)[:, None]
+        links = links - own
+    return _tamed(design, own, links + _shared_slopes(design, own + links, blocks))
+
+
+def _trusted_links(
     design: Design, separation: Separation, pull: FloatArray
 ) -> FloatArray:
     """Return the slopes of the edges in ``pull``, each shrunk by the doubt in it."""
     sources = design.gram.diagonal()[design.block(separation.source)]
     information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
     squares = pull**2 * information * separation.share
-    kept = 1 - _TRUSTED**2 / np.maximum(squares, _TRUSTED**2)
+    kept = 1 - (_TRUSTED**2 / np.maximum(squares, _TRUSTED**2)) ** 2
     np.fill_diagonal(kept, 0)
     shared, block = separation.shared, design.block(separation.source)
     links = -(kept * pull) @ design.gram[block] @ shared @ shared.T
@@ -36,30 +51,44 @@ def trusted_links(
     return np.asarray(links)
 
 
-def forecast_slopes(
-    design: Design, links: FloatArray, *, has_own_memory: bool
-) -> tuple[Design, FloatArray]:
-    """Return the part of ``design`` that forecasts use, and the slopes on it."""
-    d, n = design.size, design.count
-    n_shared = max(int(np.sum(_ROWS_PER_SHARED_LAG * d * design.spans <= n)), 1)
-    blocks = list(range(1, min(n_shared, len(design.spans)) + 1))
-    if has_own_memory:
-        own = _own_slopes(design, links)
-    else:
-        blocks = [0, *fast_blocks(design)]
-        design, links = design.first(len(blocks)), links[:, : d * len(blocks)]
-        own = np.zeros_like(links)
-        rates = design.scores(links).diagonal() / (design.gram.diagonal()[:d] + RIDGE)
-        np.fill_diagonal(own, np.minimum(rates, 0))
-    cross = links + _shared_slopes(design, own + links, blocks)
-    return design, _tamed(design, own, cross)
+def _driven_links(
+    design: Design, separation: Separation, pull: FloatArray
+) -> FloatArray:
+    """Return ``pull``, and the effect of the drivers as its residuals show them.
+
+    Running means of the residuals along the loadings are a Kalman filter of the drivers
+    in few regressors. Many regressors would make the drivers seem to fade too soon.
+    """
+    drivers = separation.drivers
+    assert drivers is not None
+    state, *lags = np.split(np.eye(len(design.gram)), design.n_blocks)
+    links, means = pull @ state, [state]
+    for lag, kept in zip(lags, np.exp(-1 / design.spans), strict=True):
+        means.append(lag * (1 / kept - 1) - pull @ (state - lag / kept))
+    factors = separation.shared[:, : separation.shared.shape[1] - len(drivers)]
+    links += design.scores(links) @ factors @ factors.T
+    along = drivers.loadings.T @ drivers.root
+    basis = design.basis(
+        np.hstack(
+            [
+                np.vstack(along @ np.array(means)).T,
+                common_factors(design, 0, len(drivers)),
+            ]
+        )
+    )
+    return np.asarray(
+        links + drivers.projection @ design.scores(links) @ basis @ basis.T
+    )
 
 
 def _tamed(design: Design, own: FloatArray, cross: FloatArray) -> FloatArray:
     """Return the slopes, shrunk until they do not explode."""
     damping = np.eye(*own.shape) * _UNIT_ROOT_BIAS / design.count
-    tries = [(1, 1, 0), (1, 1, 1), (1, 0.5, 1), (1, 0.25, 1), (1, 0, 0)]
-    for whole, share, damped in tries + [(1 - 2.0**-k, 0, 0) for k in range(6, 0, -1)]:
+    # First damp every series a little, then give up the links, and then own slopes too.
+    tries = [(1.0, 1.0, damped) for damped in (0, 1, 3, 10)]
+    tries += [(1, 0.5, 1), (1, 0.25, 1), (1, 0, 0)]
+    tries += [(1 - 2.0**-k, 0, 0) for k in range(6, 0, -1)]
+    for whole, share, damped in tries:
         slopes = whole * own + share * cross - damped * damping
         if np.abs(np.linalg.eigvals(transition_of(slopes, design.spans))).max() < _ONE:
             return slopes

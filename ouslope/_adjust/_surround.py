@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ouslope._adjust._decide import Findings, natural
-from ouslope._adjust._forecast import forecast_slopes, trusted_links
+from ouslope._adjust._forecast import forecast_slopes
 from ouslope._adjust._history import History
 from ouslope._adjust._inputs import regress
 from ouslope._moments import Moments
@@ -73,9 +73,8 @@ def _memory(
     design, columns, step = findings.design, findings.columns, findings.sums.step
     scale, series, units = columns.scale, columns.series, process.units
     links = -step * pull[np.ix_(series, series)] * (scale / scale[:, None])
-    links = trusted_links(design, findings.separation, links)
     has_own = "moving_mean" in findings.adjustment.names
-    design, slopes = forecast_slopes(design, links, has_own_memory=has_own)
+    slopes = forecast_slopes(design, findings.separation, links, has_own_memory=has_own)
 
     # Back to the units of the process, in which a series may have failed to vary.
     d, n_blocks = len(units.varying), design.n_blocks

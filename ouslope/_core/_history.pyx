@@ -18,7 +18,7 @@ def follow_means(
 
     A row's weight falls by ``e`` in each of ``spans``, and ``weights`` is the total. So
     an infinite gap starts afresh. A row with a NaN is skipped. Row ``t`` of ``out``,
-    if there is one, gets ``x - mean`` for each span in turn, ``x`` included in the mean.
+    if there is one, gets ``x - mean`` for each span in turn, ``x`` being in the mean.
     """
     cdef Py_ssize_t n = gaps.shape[0], d = rows.shape[1], t, k, j
     cdef double[::1] decays = np.empty(spans.shape[0]), row = np.empty(d)

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from ouslope._linalg import shrink, shrinkage
 from ouslope._state import stored
 from ouslope._typing import FloatArray
 
 _HIDDEN = 1e-7  # a mode with less of itself in x is one of means that nothing heeds
+_LEAST_KEPT = 0.05  # of a shock after a step; less cannot be told from none
 _UNIT_ROOT = 1e-9  # a decay below this, in a step, is rounding
 
 
@@ -86,7 +87,7 @@ class Memory:
         return self.advance(horizon)[: len(self.noise), : len(self.entry)] @ self.entry
 
     def covariance(self, horizon: float) -> FloatArray:
-        """Return that of the error after ``horizon``, interpolated likewise."""
+        """Return that of the error after any ``horizon``."""
         n_steps, rest = divmod(round(horizon / self.step, 9), 1)
         d, remaining = len(self.noise), int(n_steps)
         total, slopes = np.zeros((d, d)), np.eye(d, len(self.entry))
@@ -96,8 +97,11 @@ class Memory:
                 total, slopes = total + slopes @ law @ slopes.T, slopes @ power
             if remaining := remaining >> 1:
                 power, law = power @ power, law + power @ law @ power.T
-        response = slopes @ self.entry
-        total += rest * response @ self.noise @ response.T
+        # Within a step, the variance of a series that reverts grows fastest at first.
+        decays = -2 * np.log(self.response(self.step).diagonal().clip(_LEAST_KEPT, 1))
+        shares = rest * special.exprel(-rest * decays) / special.exprel(-decays)
+        response = slopes @ self.entry * np.sqrt(shares)
+        total += response @ self.noise @ response.T
         return shrink(total, shrinkage(self.noise, self.count))
 
     def deviations(self, n_steps: int, step: float) -> FloatArray:
