@@ -67,18 +67,11 @@ def _driven_links(
         means.append(lag * (1 / kept - 1) - pull @ (state - lag / kept))
     factors = separation.shared[:, : separation.shared.shape[1] - len(drivers)]
     links += design.scores(links) @ factors @ factors.T
-    along = drivers.loadings.T @ drivers.root
-    basis = design.basis(
-        np.hstack(
-            [
-                np.vstack(along @ np.array(means)).T,
-                common_factors(design, 0, len(drivers)),
-            ]
-        )
-    )
-    return np.asarray(
-        links + drivers.projection @ design.scores(links) @ basis @ basis.T
-    )
+    along = drivers.root.T @ drivers.loadings
+    filters = [mean.T @ along for mean in means]
+    basis = design.basis(np.hstack([*filters, common_factors(design, 0, len(drivers))]))
+    effects = drivers.projection @ design.scores(links) @ basis
+    return np.asarray(links + effects @ basis.T)
 
 
 def _tamed(design: Design, own: FloatArray, cross: FloatArray) -> FloatArray:

@@ -87,6 +87,7 @@ def _memory(
     )
     gains = history.sizes.clipped() * np.ones(d)
     noise *= np.outer(gains, gains)
+    noise *= findings.sums.duration / (design.count * step)  # long steps weigh more
     effect = step * on_moves - whole @ on_states[: n_blocks * d]
     whole = whole[np.ix_(units.varying, np.tile(units.varying, n_blocks))]
     return Memory(

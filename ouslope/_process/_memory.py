@@ -76,7 +76,11 @@ class Memory:
         """Return ``held`` over any horizon, interpolated between whole steps."""
         n_steps, rest = divmod(round(horizon / self.step, 9), 1)
         power = np.linalg.matrix_power(self.held, int(n_steps))
-        return np.asarray(power + rest * (power @ self.held - power) if rest else power)
+        if rest:  # by a parabola through this step and the next two
+            change = self.held - np.eye(len(power))
+            first = rest * power @ change
+            power = power + first + (rest - 1) / 2 * first @ change
+        return np.asarray(power)
 
     def pull(self, step: float) -> FloatArray:
         """Return minus the slopes of the mean velocity over a step."""
