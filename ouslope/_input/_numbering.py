@@ -27,13 +27,13 @@ def spelt_dates(values: NDArray[Any]) -> NDArray[np.datetime64] | None:
     year = digits // 100**n_parts
     month, *rest = (digits // 100**k % 100 for k in reversed(range(n_parts)))
     months = (12 * (year - 1970) + month - 1).astype("M8[M]")
-    days = months.astype("M8[D]") + (rest[0] - 1 if rest else 0)
+    days = months.astype("M8[D]") + np.asarray(rest[0] - 1 if rest else 0, "m8[D]")
     is_valid = (digits == values) & (year >= _YEARS.start) & (year < _YEARS.stop)
     is_valid &= (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
     dates = days.astype("M8[s]")
     for part, seconds, end in zip(rest[1:], _SECONDS_IN, (25, 60, 60), strict=False):
         is_valid &= part < end
-        dates += part * seconds
+        dates += (part * seconds).astype("m8[s]")
     return dates if is_valid.all() else None
 
 
