@@ -7,6 +7,7 @@ import itertools
 import warnings
 
 import numpy as np
+import pandas as pd
 from nonlinshrink import shrink_cov
 from scipy import linalg, signal, stats
 from skfolio.datasets import load_sp500_dataset
@@ -298,6 +299,46 @@ def forecasts(rng):
     print_table("predict: error over the true model's", header, table)
 
 
+def holes(rng):
+    d, n_draws = 20, 20
+
+    def sample(name):
+        if name == "band, thresholded":
+            truth = cases.SPARSE["band"](d)
+            return cases.independent_rows(truth, 500, rng), truth
+        truth = cases.factors(5 * d if name == "wide" else d, rng)
+        if name == "path":
+            return cases.path(cases.sparse_drift(d, rng), truth, 0.1, 2000, rng)
+        return cases.independent_rows(truth, 80 if name == "wide" else 500, rng), truth
+
+    def errors(name, share):
+        X, truth = sample(name)
+        model = ThresholdedCovariance() if "band" in name else RIECovariance()
+        if share == "late":
+            starts = rng.uniform(0.2, 0.8, X.shape[1]) * (np.arange(X.shape[1]) % 2)
+            missing = np.arange(len(X))[:, None] < starts * len(X)
+        else:
+            missing = rng.random(X.shape) < share
+        holed = np.where(missing, np.nan, X)
+        pairwise = pd.DataFrame(holed).cov().fillna(0).to_numpy()
+        fits = [loss(fitted(model)(rows), truth) for rows in (X, holed)]
+        try:
+            listwise = loss(fitted(model)(X[~missing.any(axis=1)]), truth)
+        except ValueError:  # under three rows are left
+            listwise = np.nan
+        is_indefinite = np.linalg.eigvalsh(pairwise)[0] <= 0
+        return *fits, listwise, loss(pairwise, truth), is_indefinite
+
+    table = []
+    for name in "rows", "path", "wide", "band, thresholded":
+        for share in 0.05, 0.2, 0.5, "late":
+            means = np.mean([errors(name, share) for _ in range(n_draws)], axis=0)
+            ratios = ["none" if np.isnan(x) else x for x in means[1:4] / means[0]]
+            table.append([name, share, *ratios, round(100 * means[4])])
+    header = ["sample", "holes", "fit", "listwise", "pairwise", "indefinite, %"]
+    print_table("Holes: loss over that of the fit to every cell", header, table)
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
         run(
@@ -309,5 +350,6 @@ if __name__ == "__main__":
             markets,
             cross,
             forecasts,
+            holes,
             seed=0,
         )

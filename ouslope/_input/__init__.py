@@ -4,6 +4,7 @@ from ouslope._input._clock import Clock
 from ouslope._input._codes import find_codes, warn_of_codes
 from ouslope._input._paths import Paths, Tail
 from ouslope._input._reader import read_paths
+from ouslope._input._screen import Screen, blank_codes
 from ouslope._input._stack import Stack, stack_paths
 from ouslope._input._stamps import Stamps
 from ouslope._input._timeline import Timeline

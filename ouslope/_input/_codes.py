@@ -18,13 +18,19 @@ from ouslope.exceptions import PathWarning
 
 _MAX_CODES = 3  # at each end of a column: files tell apart a few kinds of "missing"
 _NEIGHBOURS = 10  # the distinct values after a gap, whose span is its yardstick
+N_EXTREMES = _MAX_CODES + _NEIGHBOURS
 _GAP = 2.0  # in such spans; a Gaussian column has one at about 5 deviations
 _WIDE_GAP = 20.0  # where the yardstick is a few levels, as for counts and dummies
 _FILL_GAP = 1e12  # no tail reaches this far, but fill values such as 1e20 do
 _LEAST_ROUND = 99  # smaller round numbers are common in rounded data
 _REPEATS = 2  # times those of any neighbour, which ``ffill`` repeats just as often
-# The digits of 999, 9999.9, 9998, 8888, -999.25 and the limits of short integers.
-_TYPED = re.compile(r"9{3,}8?|8{4,}|7{4,}|99925|3276[78]|65535|214748364[78]")
+# The digits of 999, 9999.9, 9998, 8888 and -999.25; of the limits of integers; and of
+# netCDF's fill value and the limits of floats.
+_TYPED = re.compile(
+    r"9{3,}8?|8{4,}|7{4,}|99925|3276[78]|65535|214748364[78]|996921|3402823|1797693"
+)
+_WHOLE_DIGITS = 10  # those of the limits of 32-bit integers
+_FLOAT_DIGITS = 7  # those that float32 keeps
 _ROUND = re.compile(r"\d|99")
 
 Codes = dict[int, list[float]]  # for each column that has any
@@ -37,7 +43,11 @@ def find_codes(rows: NDArray[Any]) -> BoolArray:
 
 def list_codes(rows: NDArray[Any]) -> Codes:
     """Return the codes of each column, from one pass that copies nothing."""
-    values, counts = rank_extremes(rows, _MAX_CODES + _NEIGHBOURS)
+    return judge_extremes(*rank_extremes(rows, N_EXTREMES))
+
+
+def judge_extremes(values: FloatArray, counts: IndexArray) -> Codes:
+    """Return the codes among the ``N_EXTREMES`` that ``rank_extremes`` gave."""
     codes: Codes = {}
     for side, column, place in find_breaks(values, _NEIGHBOURS, _GAP):
         sign, ranked = 1 - 2 * side, values[side, column]
@@ -100,9 +110,9 @@ def _judge(
             return abs(value) >= _LEAST_ROUND and (is_wide or (is_varied and value > 0))
         if value <= 0:  # towards zero lie dry days, closed shops and floors
             return False
-        if value > _FILL_GAP * max(abs(near[0]), span, 0 if is_varied else 1):
-            return True
         if _is_round(value):
+            if value > _FILL_GAP * max(abs(near[0]), span, 1):
+                return True
             # A large count is round by chance, and lots are round by design.
             is_odd = sign < 0 or count > 1 or any(x % 1 for x in near)
             if is_odd and is_varied and 2 * sum(map(_is_round, near)) < len(near):
@@ -121,5 +131,6 @@ def _is_round(value: float) -> bool:
 
 def _digits(value: float) -> str:
     """Return the significant digits, as they were before any cast to float32."""
-    text = f"{abs(value):.{9 if value % 1 == 0 else 6}e}"
+    is_whole = value % 1 == 0 and abs(value) < 10**_WHOLE_DIGITS
+    text = f"{abs(value):.{(_WHOLE_DIGITS if is_whole else _FLOAT_DIGITS) - 1}e}"
     return text.partition("e")[0].replace(".", "").rstrip("0")

@@ -1,6 +1,7 @@
 """What the estimators of a stationary covariance share."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +11,28 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ouslope._gaussian import Gaussian
-from ouslope._input import Paths
+from ouslope._input import Paths, Screen, blank_codes
 from ouslope._reading import learnt_step, read_input
 from ouslope._state import versioned
 from ouslope._typing import FloatArray
 from ouslope._units import Units
-from ouslope._validation import all_or_nothing, check_flag, check_option, check_square
+from ouslope._validation import (
+    all_or_nothing,
+    check_flag,
+    check_option,
+    check_square,
+    fitted_names,
+)
+from ouslope.covariance._completion import complete
 from ouslope.covariance._forecast import learn_changes
+from ouslope.covariance._partial import condition, fill_forward
 from ouslope.covariance._sample import (
     Sample,
     distinct_rows,
     effective_share,
     map_rows,
+    observed_rows,
+    rows_to_fit,
     standardize,
 )
 from ouslope.covariance._sums import Sums
@@ -40,11 +51,32 @@ class PathEstimator(BaseEstimator):
     """An estimator that reads paths, but does not insist on a time order."""
 
     step_ = property(learnt_step)
+    _screen: Screen | None = None  # a model stored by 0.1 takes whole rows as they are
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.allow_nan = True
         return tags
+
+    def _read_first(self, X: Any) -> Paths:
+        """Read the input of a fit, with NaN for its codes."""
+        paths = read_input(
+            self, X, reset=True, need_transitions=False, rows_as_given=True
+        )
+        if paths.n_transitions < 2:
+            observed = observed_rows(paths)
+            if np.sum(observed[:-1] & observed[1:] & ~np.isnan(paths.steps)) < 2:
+                read_input(self, X, reset=True, rows_as_given=True)  # refuses, with why
+        self._screen, codes = Screen.of(paths.rows)
+        paths, self.n_faults_ = blank_codes(paths, codes, fitted_names(self))
+        return paths
+
+    def _read_screened(self, X: Any) -> Paths:
+        """Read new rows, with NaN for their codes."""
+        paths = self._read_new(X)
+        if self._screen is None:
+            return paths
+        return blank_codes(paths, self._screen.find(paths.rows), fitted_names(self))[0]
 
     def _read_new(self, X: Any) -> Paths:
         check_is_fitted(self)
@@ -72,7 +104,8 @@ class BaseCovariance(PathEstimator, ABC):
         Parameters
         ----------
         X : array-like of shape (n_times, n_features), or several such paths
-            A path in time order, or independent rows. Rows with a NaN are left out.
+            A path in time order, or independent rows. A NaN, or a code for "missing"
+            such as -999, costs only its own cell.
         y : None
             Ignored.
 
@@ -82,18 +115,25 @@ class BaseCovariance(PathEstimator, ABC):
             The fitted estimator.
         """
         center = not check_flag(self.assume_centered, "assume_centered")
-        paths = read_input(self, X, reset=True, rows_as_given=True)
-        index, linked = distinct_rows(paths, paths.complete)
-        sample, units = standardize(paths.rows, index, linked, center=center)
+        paths = self._read_first(X)
+        used = rows_to_fit(observed_rows(paths), paths.complete, paths.rows.shape[1])
+        index, linked = distinct_rows(paths, used)
+        if paths.complete[used].all():
+            sample, units = standardize(paths.rows, index, linked, center=center)
+        else:
+            rows = paths.rows if index is None else paths.rows[index]
+            rows, shares = complete(rows.astype(float), linked, center=center)
+            sample, units = standardize(rows, None, linked, center=center)
+            sample = replace(sample, shares=units.select(shares))
         self._changes, whole = learn_changes(sample, units)
         covariance = units.natural_covariance(self._estimate(sample, units, whole))
 
         self.location_ = units.location
         self.covariance_ = _with_token_variances(covariance, units)
-        self.effective_n_samples_ = max(
-            sample.n_rows * effective_share(sample.pooled_memory**2), 1.0
-        )
-        self.n_transitions_ = paths.n_transitions
+        share = effective_share(sample.pooled_memory**2) * sample.mean_share
+        self.effective_n_samples_ = max(sample.n_rows * share, 1.0)
+        self.n_transitions_ = int(linked.sum())
+        self._memory = sample.embed_memory(units)
         self._gaussian = Gaussian(covariance)
         return self
 
@@ -124,9 +164,12 @@ class BaseCovariance(PathEstimator, ABC):
         Returns
         -------
         ndarray, or list of ndarray
-            Shaped and ordered like ``X``. A row with a NaN gives a row of NaN.
+            Shaped and ordered like ``X``. A NaN or a code for "missing" is estimated
+            from its row and the earlier ones; a row with no value gives a row of NaN.
         """
-        paths = self._read_new(X)
+        paths = self._read_screened(X)
+        if self._screen and not paths.complete.all():
+            paths = fill_forward(paths, self.location_, self._memory, self.precision_)
         changes = self._changes.get()
         return paths.restore(map_rows(lambda rows: rows + changes(rows), paths))
 
@@ -152,7 +195,8 @@ class BaseCovariance(PathEstimator, ABC):
         Parameters
         ----------
         X : array-like of shape (n_times, n_features), or several such paths
-            The rows to score. Those with a NaN are left out.
+            The rows to score. One with a NaN or a code for "missing" has the density
+            of its other cells.
         y : None
             Ignored.
 
@@ -163,14 +207,19 @@ class BaseCovariance(PathEstimator, ABC):
             columns that were constant in ``fit``. It is ``-inf`` if ``covariance_`` is
             not positive definite on the others.
         """
-        paths = self._read_new(X)
-        if not paths.complete.any():
+        paths = self._read_screened(X)
+        scored = observed_rows(paths) if self._screen else paths.complete
+        if not scored.any():
             raise ValueError(
-                "Every row of X has a NaN, so there is nothing to score. Fill in the "
-                "holes, or fit again without the columns that have them."
+                "Every row of X is missing, so there is nothing to score. Pass rows "
+                "that have values."
             )
-        distances = map_rows(self._distances, paths)
-        return self._gaussian.log_density(distances.mean(where=paths.complete))
+        distances, gain = map_rows(self._distances, paths), 0.0
+        if (holed := scored & ~paths.complete).any():
+            deviations = paths.rows[holed] - self.location_
+            gain = condition(deviations, self.precision_) / scored.sum()
+            distances[holed] = self._gaussian.squared_distances(deviations)
+        return self._gaussian.log_density(distances.mean(where=scored)) + float(gain)
 
     def _distances(self, rows: NDArray[Any]) -> FloatArray:
         return self._gaussian.squared_distances(rows - self.location_)

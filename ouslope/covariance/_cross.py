@@ -8,14 +8,18 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from ouslope._reading import read_input
+from ouslope._gaussian import Gaussian
+from ouslope._input import Paths, Screen
+from ouslope._linalg import shrink
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 from ouslope._units import Units
 from ouslope._validation import all_or_nothing, check_flag, check_option
 from ouslope.covariance._analytic import clean_singular_values
 from ouslope.covariance._base import PathEstimator
+from ouslope.covariance._completion import complete
 from ouslope.covariance._folds import N_LEADING, gap_length, held_out_covariances
+from ouslope.covariance._partial import fill_forward
 from ouslope.covariance._regression import (
     N_PROBES,
     LinearRule,
@@ -29,10 +33,11 @@ from ouslope.covariance._sample import (
     effective_share,
     map_rows,
     paired_chunks,
+    rows_to_fit,
     standardize,
 )
 from ouslope.covariance._sums import Sums, column_dots
-from ouslope.covariance._targets import read_targets
+from ouslope.covariance._targets import Targets, read_targets
 
 
 class RIECrossCovariance(PathEstimator):
@@ -64,6 +69,8 @@ class RIECrossCovariance(PathEstimator):
         The singular values before cleaning.
     effective_n_samples_ : float
         The number of independent rows that the sample is worth.
+    n_faults_ : int
+        The number of cells that held a code for "missing", and counted as holes.
     n_features_in_ : int
         The number of series in ``X``.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -89,6 +96,8 @@ class RIECrossCovariance(PathEstimator):
     True
     """
 
+    _y_screen: Screen | None = None
+
     def __init__(self, method: str = "cv", *, standardize: bool = True) -> None:
         self.method = method
         self.standardize = standardize
@@ -109,7 +118,8 @@ class RIECrossCovariance(PathEstimator):
             A path in time order, or independent rows.
         y : array-like of shape (n_times, n_targets) or (n_times,), or several
             The other series, row for row, or by label if both are pandas objects with
-            the same labels. A NaN in either set leaves the row out.
+            the same labels. In either set a NaN, or a code for "missing" such as -999,
+            costs only its own cell.
 
         Returns
         -------
@@ -118,14 +128,10 @@ class RIECrossCovariance(PathEstimator):
         """
         method = check_option(self.method, "method", ("cv", "analytic"))
         unitless = check_flag(self.standardize, "standardize")
-        paths = read_input(self, X, reset=True, rows_as_given=True)
+        paths = self._read_first(X)
         targets = read_targets(y, X, paths, at_least=3)
-        index, linked = distinct_rows(paths, targets.usable)
-        x, x_units = standardize(paths.rows, index, linked, center=True)
-        z, z_units = standardize(
-            targets.rows, targets.positions(index), linked, center=True, name="y"
-        )
-        share = effective_share(max(x.pooled_memory * z.pooled_memory, 0))
+        (x, x_units), (z, z_units), known = _standardize_both(paths, targets)
+        share = known * effective_share(max(x.pooled_memory * z.pooled_memory, 0))
 
         if unitless:
             cross, before, after = _clean(x, z, method, share)
@@ -144,7 +150,10 @@ class RIECrossCovariance(PathEstimator):
         self.sample_singular_values_ = np.pad(unit * before, padding)
         self.singular_values_ = np.pad(unit * after, padding)
         self.effective_n_samples_ = max(x.n_rows * share, 1.0)
-        self._rule = _learn_rule(x, x_units, z, z_units, share)
+        self._rule, self._gaussian = _learn_rule(x, x_units, z, z_units, share)
+        self._memory = x.embed_memory(x_units)
+        self._y_screen = targets.screen
+        self.n_faults_ += targets.n_faults
         self._is_flat = targets.flat
         return self
 
@@ -162,9 +171,10 @@ class RIECrossCovariance(PathEstimator):
         Returns
         -------
         ndarray, or list of ndarray
-            Shaped like the ``y`` that goes with ``X``; NaN for a row with a NaN.
+            Shaped like the ``y`` that goes with ``X``. A NaN or a code for "missing" is
+            estimated from its row and the earlier ones; a row with no value gives NaN.
         """
-        paths = self._read_new(X)
+        paths = self._read_filled(X)
         predictions = map_rows(self._rule.get(), paths)
         return paths.restore(predictions[:, 0] if self._is_flat else predictions)
 
@@ -176,18 +186,57 @@ class RIECrossCovariance(PathEstimator):
         X : array-like of shape (n_times, n_features), or several such paths
             The rows to predict from.
         y : array-like of shape (n_times, n_targets) or (n_times,), or several
-            The true values. A NaN in either set leaves the row out.
+            The true values. Each column is scored where it has one.
 
         Returns
         -------
         float
             One for a perfect prediction, zero for that of the mean.
         """
-        paths = self._read_new(X)
-        targets = read_targets(y, X, paths, at_least=2)
-        index = np.flatnonzero(targets.usable)
+        paths = self._read_filled(X)
+        targets = read_targets(y, X, paths, at_least=2, screen=self._y_screen)
+        index = np.flatnonzero(targets.observed if self._screen else targets.whole)
         truth = targets.rows[targets.positions(index)].astype(float)
-        return float(r2_score(truth, map_rows(self._rule.get(), paths)[index]))
+        predictions = map_rows(self._rule.get(), paths)[index]
+        if (seen := ~np.isnan(truth)).all():
+            return float(r2_score(truth, predictions))
+        columns = zip(truth.T, predictions.T, seen.T, strict=True)
+        scores = [r2_score(a[at], b[at]) for a, b, at in columns if at.sum() > 1]
+        if not scores:
+            raise ValueError(
+                "No column of y has two values in the rows that X covers, so there is "
+                "no R². Pass more rows."
+            )
+        return float(np.mean(scores))
+
+    def _read_filled(self, X: Any) -> Paths:
+        paths = self._read_screened(X)
+        if self._screen is None or paths.complete.all():
+            return paths
+        location = self._rule.get().units.location
+        precision = self._gaussian.precision if self._gaussian else None
+        return fill_forward(paths, location, self._memory, precision)
+
+
+def _standardize_both(
+    paths: Paths, targets: Targets
+) -> tuple[tuple[Sample, Units], tuple[Sample, Units], float]:
+    """Return both sets without holes, and the share of the rows that a pair has."""
+    x, y, known = paths.rows, targets.rows, 1.0
+    n_x = x.shape[1]
+    used = rows_to_fit(targets.observed, targets.whole, n_x + y.shape[1])
+    index, linked = distinct_rows(paths, used)
+    y_index = targets.positions(index)
+    if not targets.whole[used].all():
+        both = [x if index is None else x[index], y if y_index is None else y[y_index]]
+        rows, shares = complete(np.hstack(both, dtype=float), linked, center=True)
+        x, y, known = rows[:, :n_x], rows[:, n_x:], float(shares[:n_x, n_x:].mean())
+        index = y_index = None
+    return (
+        standardize(x, index, linked, center=True),
+        standardize(y, y_index, linked, center=True, name="y"),
+        known,
+    )
 
 
 def _clean(
@@ -231,15 +280,21 @@ def _variances(sample: Sample) -> FloatArray:
 
 def _learn_rule(
     x: Sample, x_units: Units, y: Sample, y_units: Units, share: float
-) -> Lazy[LinearRule]:
-    """Sum what it takes to regress one set on the other."""
+) -> tuple[Lazy[LinearRule], Gaussian | None]:
+    """Sum what it takes to regress one set on the other.
+
+    Also returns a rough law of ``x``, by which to fill holes, unless it is wide.
+    """
     probes = y.read(0, min(N_PROBES, y.n_rows)).copy()
     x, basis = x.reduced()
     spans = (0, x.n_rows // 2), (x.n_rows // 2, x.n_rows)
     early, late = (PairSums.of_pairs(paired_chunks(x, y, *span)) for span in spans)
-    return Lazy(
-        partial(solve_rule, early, late, basis, probes, share, x_units, y_units)
-    )
+    rule = partial(solve_rule, early, late, basis, probes, share, x_units, y_units)
+    if basis is not None:
+        return Lazy(rule), None
+    correlation = (early.gram.xy + late.gram.xy) / x.n_rows
+    correlation = shrink(correlation, x.n_features / (x.n_features + x.n_rows))
+    return Lazy(rule), Gaussian(x_units.natural_covariance(correlation))
 
 
 def solve_rule(

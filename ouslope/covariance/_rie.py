@@ -70,7 +70,9 @@ class RIECovariance(BaseCovariance):
         ``sample_eigenvalues_`` over their mean follow the Marchenko-Pastur law with
         ratio ``n_varying / effective_n_samples_`` (on a path, in mean and variance).
     n_transitions_ : int
-        The number of pairs of successive complete rows.
+        The number of pairs of successive rows that have values.
+    n_faults_ : int
+        The number of cells that held a code for "missing", and counted as holes.
     n_features_in_ : int
         The number of series.
     feature_names_in_ : ndarray of shape (n_features,)

@@ -1,4 +1,4 @@
-"""The complete rows of the input, read a chunk at a time in standard units."""
+"""The rows of the input, read a chunk at a time in standard units."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,6 +18,8 @@ _PRODUCT_ROWS = 256  # on fewer, a matrix product mostly writes its result
 _LEAST_ROWS = 8  # each chunk reads one row twice
 _HELD_CELLS = 2**17  # a megabyte, too little to be worth reading twice
 _HELD_SQUARES = 4  # the d x d sums that a forecast would keep in place of the rows
+_HUGE_CELLS = 2**23  # 64 MB, of which filling holes takes a dozen copies
+_FEW_HOLED = 0.01  # of the rows; leaving them out widens the errors by 0.5%
 
 
 def spans(
@@ -45,6 +47,27 @@ def map_rows(
     return result
 
 
+def observed_rows(paths: Paths) -> BoolArray:
+    """Return which rows have a value."""
+    if paths.complete.all():
+        return paths.complete
+    observed = paths.complete.copy()
+    holed = np.flatnonzero(~observed)
+    observed[holed] = ~np.isnan(paths.rows[holed]).all(axis=1)
+    return observed
+
+
+def rows_to_fit(observed: BoolArray, whole: BoolArray, n_features: int) -> BoolArray:
+    """Return the ``observed`` rows, or the ``whole`` ones if a huge table has few more.
+
+    Filling holes takes copies of the table, which a memory map is there to avoid.
+    """
+    is_huge = len(whole) * n_features > _HUGE_CELLS
+    if is_huge and whole.sum() >= (1 - _FEW_HOLED) * observed.sum():
+        return whole
+    return observed
+
+
 def distinct_rows(
     paths: Paths, usable: BoolArray
 ) -> tuple[IndexArray | None, BoolArray]:
@@ -54,11 +77,12 @@ def distinct_rows(
     once. So a pair that starts on the very row where the last one ended continues it.
     """
     arrives = np.zeros(len(paths.rows), dtype=bool)
-    arrives[1:] = ~np.isnan(paths.transitions) & usable[:-1]
+    arrives[1:] = ~np.isnan(paths.steps) & usable[:-1]
     kept = usable.copy()
     if (np.diff(paths.bounds) == 2).all():
         ends, starts = paths.rows[1:-1:2], paths.rows[2::2]
-        kept[2::2] &= (starts != ends).any(axis=1) | ~usable[1:-1:2]
+        differ = (starts != ends) & ~(np.isnan(starts) & np.isnan(ends))
+        kept[2::2] &= differ.any(axis=1) | ~usable[1:-1:2]
     return None if kept.all() else np.flatnonzero(kept), arrives[kept][1:]
 
 
@@ -70,7 +94,8 @@ class Sample:
     tells whether rows ``k`` and ``k + 1`` form a transition. ``centered`` tells that
     the sample's own mean was subtracted, which costs a degree of freedom. A sample
     ``in_memory`` owns its rows, and so may outlive the input. ``memory`` is the
-    autocorrelation of each standardised column at one row.
+    autocorrelation of each standardised column at one row. Where holes were filled,
+    ``shares`` tells for each pair of columns what part of the rows informs on it.
     """
 
     read: Callable[[int, int], FloatArray]
@@ -79,6 +104,7 @@ class Sample:
     centered: bool
     memory: FloatArray
     in_memory: bool = False
+    shares: FloatArray | float = 1.0
 
     def holding(self, rows: FloatArray) -> "Sample":
         d = rows.shape[1]
@@ -89,12 +115,22 @@ class Sample:
         return float(self.memory.mean()) if len(self.memory) else 0.0
 
     @property
+    def mean_share(self) -> float:
+        return float(np.mean(self.shares)) if self.n_features else 1.0
+
+    @property
     def n_rows(self) -> int:
         return len(self.linked) + 1
 
     @property
     def dof(self) -> int:
         return self.n_rows - self.centered
+
+    def embed_memory(self, units: Units) -> FloatArray:
+        """Return ``memory`` with zeros for the constant columns."""
+        memory = np.zeros(len(units.varying))
+        memory[units.varying] = self.memory
+        return memory
 
     def chunks(self, start: int = 0, stop: int | None = None) -> Iterator[FloatArray]:
         stop = self.n_rows if stop is None else stop

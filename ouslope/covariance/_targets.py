@@ -7,23 +7,28 @@ import numpy as np
 from narwhals.stable.v2.dependencies import is_pandas_dataframe, is_pandas_series
 from numpy.typing import NDArray
 
-from ouslope._input import Paths, read_paths, stack_paths
+from ouslope._input import Paths, Screen, blank_codes, read_paths, stack_paths
 from ouslope._input._losses import warn_of_empty
 from ouslope._typing import BoolArray, FloatArray, IndexArray
+from ouslope.covariance._sample import observed_rows
 
 
 @dataclass(frozen=True)
 class Targets:
     """``y`` beside the paths of ``X``.
 
-    ``rows[order[k]]`` goes with their row ``k`` (``None``: ``rows[k]``), and
-    ``usable[k]`` tells that neither has a NaN. A ``flat`` ``y`` had no axis of series.
+    ``rows[order[k]]`` goes with their row ``k`` (``None``: ``rows[k]``).
+    ``observed[k]`` tells that both have a value, and ``whole[k]`` that neither has a
+    NaN. A ``flat`` ``y`` had no axis of series. Its ``n_faults`` codes are NaN by now.
     """
 
     rows: NDArray[Any]
     order: IndexArray | None
-    usable: BoolArray
+    observed: BoolArray
+    whole: BoolArray
     flat: bool
+    screen: Screen
+    n_faults: int
 
     def positions(self, index: IndexArray | None) -> IndexArray | None:
         """Return the rows that go with those of ``X`` at ``index``."""
@@ -32,8 +37,13 @@ class Targets:
         return self.order[index]
 
 
-def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
-    """Read ``y`` and pair it with the ``paths`` of ``X``, however those were sorted."""
+def read_targets(
+    y: Any, X: Any, paths: Paths, *, at_least: int, screen: Screen | None = None
+) -> Targets:
+    """Read ``y`` and pair it with the ``paths`` of ``X``, however those were sorted.
+
+    Its codes are those of the ``screen`` of a fit, or else its own.
+    """
     if y is None:
         raise ValueError(
             "RIECrossCovariance requires y to be passed, but the target y is None. For "
@@ -57,6 +67,16 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
     except ValueError as error:
         raise ValueError(f"Cannot read y, here called X: {error}") from error
     warn_of_empty([stack.name_columns()[j] for j in empty], "y")
+    if screen is None:
+        screen, codes = Screen.of(targets.rows)
+    elif (n_fitted := screen.codes.shape[1]) != targets.rows.shape[1]:
+        raise ValueError(
+            f"y has a different number of columns, {targets.rows.shape[1]}, than the "
+            f"{n_fitted} of the fit. Pass the same columns, in the same order."
+        )
+    else:
+        codes = screen.find(targets.rows)
+    targets, n_faults = blank_codes(targets, codes, stack.labels, owner="y")
 
     y_places = _places(targets)
     if (x_lengths := _lengths(x_places)) != (y_lengths := _lengths(y_places)):
@@ -65,21 +85,24 @@ def read_targets(y: Any, X: Any, paths: Paths, *, at_least: int) -> Targets:
             f"and {y_lengths[:10]} samples. Mark missing rows with NaN."
         )
     x_flat, y_flat = _flatten(x_places), _flatten(y_places)
-    order, usable = None, np.zeros(len(paths.rows), dtype=bool)
+    order, observed = None, observed_rows(paths)
     if np.array_equal(x_flat, y_flat, equal_nan=True) or _same_dates(paths, targets):
-        usable = paths.complete & targets.complete
+        observed = observed & observed_rows(targets)
+        whole = paths.complete & targets.complete
     else:
         both = ~np.isnan(x_flat + y_flat)
         order = np.zeros(len(paths.rows), dtype=np.intp)
         order[x_flat[both].astype(np.intp)] = y_flat[both]
-        usable[x_flat[both].astype(np.intp)] = True
-        usable &= paths.complete & targets.complete[order]
-    if usable.sum() < at_least:
+        paired = np.zeros(len(paths.rows), dtype=bool)
+        paired[x_flat[both].astype(np.intp)] = True
+        observed = observed & paired & observed_rows(targets)[order]
+        whole = paired & paths.complete & targets.complete[order]
+    if observed.sum() < at_least:
         raise ValueError(
-            f"X and y share {usable.sum()} sample(s) without NaN, and {at_least} are "
-            "needed. Fill in or drop the columns with holes."
+            f"X and y share {observed.sum()} sample(s) in which each has a cell "
+            f"without NaN, and {at_least} are needed. Pass a stretch that both cover."
         )
-    return Targets(targets.rows, order, usable, flat)
+    return Targets(targets.rows, order, observed, whole, flat, screen, n_faults)
 
 
 def _as_columns(y: Any, X: Any, n_row_axes: int) -> tuple[Any, bool]:

@@ -75,7 +75,9 @@ class ThresholdedCovariance(BaseCovariance):
     effective_n_samples_ : float
         The number of independent rows that the sample is worth.
     n_transitions_ : int
-        The number of pairs of successive complete rows.
+        The number of pairs of successive rows that have values.
+    n_faults_ : int
+        The number of cells that held a code for "missing", and counted as holes.
     n_features_in_ : int
         The number of series.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -179,7 +181,7 @@ def _automatic_threshold(
     sample: Sample, correlation: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Return ``sqrt(2 log d)`` standard errors of Fisher's z, and ``1 / error²``."""
-    sizes = effective_sizes(sample) / tail_factors(sample, correlation)
+    sizes = sample.shares * effective_sizes(sample) / tail_factors(sample, correlation)
     # Fisher's transform has the variance 1 / (n - 3), and the mean has taken one.
     sizes = np.maximum(sizes - 2, 0.5)
     n_series = max(sample.n_features, MIN_SERIES)

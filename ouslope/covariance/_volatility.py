@@ -35,5 +35,5 @@ def even_out(sample: Sample, whole: Sums) -> Sample | None:
     weights *= sizes.sum() / (weights @ sizes)
     shift = sample.weighted(weights).sums().xy - whole.xy
     noise = np.sum(((weights - 1) * sizes) ** 2)
-    step = noise / max(np.vdot(shift, shift), noise)
+    step = noise and noise / max(np.vdot(shift, shift), noise)
     return sample.weighted(1 + step * (weights - 1))

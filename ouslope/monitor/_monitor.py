@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from ouslope._input import Clock, Paths
+from ouslope._input import Clock, Paths, Screen, blank_codes
 from ouslope._reading import learnt_step, read_input
 from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
@@ -30,7 +30,8 @@ class DriftMonitor(BaseEstimator):
     Fit on a reference stretch, then pass what follows to :meth:`partial_fit`, in pieces
     of any size. After each block of transitions (50, or three for each series if that
     is more) the monitor weighs the evidence that an entry of the drift has changed, or
-    a mean has moved. Jumps and changes of volatility do not count as evidence.
+    a mean has moved. Jumps and changes of volatility do not count as evidence, and
+    rows with a code for "missing", such as -999, are skipped.
 
     Read more in the :ref:`User Guide <monitoring>`.
 
@@ -63,6 +64,9 @@ class DriftMonitor(BaseEstimator):
         The log evidence that raises the alarm, ``-log(false_alarm_rate)``.
     n_transitions_ : int
         The number of transitions read, those of the reference included.
+    n_faults_ : int
+        The number of cells so far that held a code for "missing". The first piece that
+        has one gets a :class:`~ouslope.exceptions.PathWarning`.
     step_ : pandas.Timedelta or pandas.DateOffset
         The spacing that counts as one ``dt``. Only for a frame with a time index.
     n_features_in_ : int
@@ -91,6 +95,7 @@ class DriftMonitor(BaseEstimator):
 
     n_features_in_: int
     _clock: Clock
+    _screen: Screen | None = None  # a monitor stored by 0.1 has none
     step_ = property(learnt_step)
 
     def __init__(self, *, false_alarm_rate: float = 0.05, dt: float = 1.0) -> None:
@@ -116,6 +121,8 @@ class DriftMonitor(BaseEstimator):
         """
         rate = check_number(self.false_alarm_rate, "false_alarm_rate", above=0, below=1)
         paths = read_input(self, X, Clock.of(self.dt), reset=True)
+        self._screen, codes = Screen.of(paths.rows)
+        paths, self.n_faults_ = blank_codes(paths, codes, fitted_names(self))
         _check_reference_size(paths.n_transitions, paths.rows.shape[1])
         starts, ends = _gather(paths, np.flatnonzero(paths.transitions > 0))
         self._units = watched_units(starts)
@@ -159,6 +166,10 @@ class DriftMonitor(BaseEstimator):
         if not hasattr(self, "_tail"):
             return self.fit(X)
         paths = read_input(self, X, reset=False, after=self._tail)
+        if self._screen and (codes := self._screen.find_each(paths.rows)):
+            names, is_first = fitted_names(self), not self.n_faults_
+            paths, n_faults = blank_codes(paths, codes, names, warn=is_first)
+            self.n_faults_ += n_faults
         records = []
         for block, n_elapsed in self._cut(paths):
             time = n_elapsed * self._clock.dt
@@ -223,7 +234,8 @@ def _check_reference_size(n_transitions: int, n_features: int) -> None:
         raise ValueError(
             f"The reference is too short: it has {n_transitions} complete transitions, "
             f"and {n_features} series need at least {needed}. Fit on a longer stretch, "
-            "or watch fewer series: a transition with a NaN in any does not count."
+            "or watch fewer series: a transition with a NaN or a code in any does not "
+            "count."
         )
 
 

@@ -97,9 +97,9 @@ def test_lists_and_arrays_of_paths_agree(sets):
     assert_allclose(cross(list(X), list(y[..., 0])), cross(X, y[..., :1]))
 
 
-def test_a_nan_in_either_set_leaves_the_row_out(sets):
+def test_a_blank_row_in_either_set_is_left_out(sets):
     X, y = (s.copy() for s in sets)
-    X[:10, 0] = y[-10:, 1] = np.nan
+    X[:10] = y[-10:] = np.nan
     assert_allclose(cross(X, y), cross(X[10:-10], y[10:-10]))
 
 

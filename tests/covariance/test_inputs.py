@@ -86,16 +86,16 @@ def test_holidays_cost_only_their_transitions(fit, X):
     assert_allclose(model.covariance_, fit(X).covariance_, atol=0.1)
 
 
-def test_rows_with_a_nan_are_left_out_and_give_nan(fit, X):
+def test_blank_rows_are_left_out_and_give_nan(fit, X):
     holed = X.copy()
-    holed[:100, 2] = np.nan
+    holed[:100] = np.nan
     model, expected = fit(holed), fit(X[100:])
     assert_allclose(model.covariance_, expected.covariance_, atol=1e-12)
     assert_allclose(model.score(holed), expected.score(X[100:]))
     assert np.isnan(model.predict(holed)[:100]).all()
     assert_allclose(model.predict(holed)[100:], expected.predict(X[100:]))
     assert np.isnan(model.mahalanobis(holed)[:100]).all()
-    with pytest.raises(ValueError, match="Every row of X has a NaN"):
+    with pytest.raises(ValueError, match="Every row of X is missing"):
         model.score(holed[:100])
     assert np.isfinite(model.score(np.nan_to_num(holed[:100])))
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ouslope import DriftMonitor, transitions
+from ouslope import DriftMonitor, PathWarning, transitions
 
 
 def dated(rows, freq="B"):
@@ -98,13 +98,35 @@ def test_an_odd_column_neither_hides_nor_feigns_a_change(path, watch, extra):
     assert 50 < monitor.alarm_time_ < 120
 
 
-@pytest.mark.parametrize("value", [-9999, 1e30])
+@pytest.mark.parametrize("value", [-4321.5, 1.234e30])
 def test_misprints_neither_hide_nor_feign_a_change(path, watch, value):
     X = path.copy()
     X[[200, 1100], 1] = X[[700, 1300]] = value
     monitor = watch(X)
     assert monitor.edge_ == (1, 2)
     assert abs(monitor.alarm_time_ - watch(path).alarm_time_) <= 10
+
+
+@pytest.mark.parametrize("code", [-200, -9999, 9999.9, 1e30])
+@pytest.mark.parametrize("at", [[200, 1100], slice(300, 450), slice(999, 1150)])
+def test_codes_count_as_holes(path, watch, code, at):
+    coded, holed = path.copy(), path.copy()
+    coded[at, 1], holed[at, 1] = code, np.nan
+    with pytest.warns(PathWarning, match="code for 'missing'") as caught:
+        monitor = watch(coded)
+    assert len(caught) == 1
+    assert monitor.n_faults_ == np.isnan(holed).sum()
+    assert np.array_equal(monitor.log_evidence_, watch(holed).log_evidence_)
+
+
+def test_new_codes_are_found_however_the_stream_is_cut(path, watch):
+    coded, holed = path[:1300].astype(np.float32), path[:1300].astype(np.float32)
+    coded[1050:1200, 0], holed[1050:1200, 0] = -999.9, np.nan
+    monitor = watch(coded[:1001])
+    with pytest.warns(PathWarning, match="-999.9 in 1 row") as caught:
+        [monitor.partial_fit(row[None]) for row in coded[1001:]]
+    assert (len(caught), monitor.n_faults_) == (1, 150)
+    assert np.allclose(monitor.log_evidence_, watch(holed).log_evidence_)
 
 
 @pytest.mark.parametrize(
