@@ -50,6 +50,32 @@ def error(estimate, drift):
     return ((estimate - drift) ** 2).sum(axis=(-2, -1)) / (drift**2).sum()
 
 
+def edge_signs(model, fdr=0.1):
+    """Return the sign of the drift at each edge, as ``[target, source]``; else zero."""
+    d, table = model.n_features_in_, model.edges(fdr=fdr)
+    names = list(getattr(model, "feature_names_in_", range(d)))
+    signs = np.zeros((d, d))
+    cells = ([names.index(name) for name in table[k]] for k in ("target", "source"))
+    signs[tuple(cells)] = np.sign(table["drift"])
+    return signs
+
+
+def false_and_found(signs, edges):
+    """Return the share of reported edges that are false, and of true ones reported."""
+    hits = edges[signs != 0]
+    return (~hits).sum() / max(len(hits), 1), hits.sum() / edges.sum()
+
+
+def band_coverage(model, X, cut, n_origins=100):
+    """Return the share of ``X[cut:]`` within its 95% bands, at 1 and at 20 steps."""
+    covered = []
+    for origin in np.unique(np.linspace(cut, len(X) - 20, n_origins, dtype=int)):
+        _, lower, upper = model.forecast(X[:origin], 20)
+        future = np.asarray(X[origin : origin + 20])
+        covered.append((lower <= future) & (future <= upper))
+    return np.mean(covered, axis=(0, 2))[[0, -1]]
+
+
 def lasso_cv_per_row(states, velocities, **options):
     """Return the drift and the intercept from one ``LassoCV`` for each series."""
     fits = [LassoCV(**options).fit(states, -column) for column in velocities.T]

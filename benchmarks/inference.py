@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from benchmarks._cases import CASES
+from benchmarks._cases import CASES, band_coverage, edge_signs, false_and_found
 from benchmarks._harness import print_table, run
 from ouslope import OULasso, PathWarning
 
@@ -15,14 +15,8 @@ def judge(model, drift):
     lower, upper = model.conf_int()
     covered = (lower <= drift) & (drift <= upper)
     off = ~np.eye(len(drift), dtype=bool)
-    edges = model.edges(fdr=0.1)
-    true = drift[edges["target"], edges["source"]] != 0
-    return [
-        covered[off].mean(),
-        covered[~off].mean(),
-        (~true).sum() / max(len(true), 1),
-        true.sum() / np.count_nonzero(drift[off]),
-    ]
+    shares = false_and_found(edge_signs(model), off & (drift != 0))
+    return [covered[off].mean(), covered[~off].mean(), *shares]
 
 
 def intervals():
@@ -62,22 +56,8 @@ def bands():
             for seed in SEEDS:
                 simulator = case.simulator(d, seed)
                 X = simulator.sample(round(max(400, 10 * d) / case.dt) + 2000)
-                model, future = OULasso(dt=case.dt).fit(X[:-2000]), X[-2000:]
-                mean, lower, upper = model.forecast(future[:1], 20)
-                # The width of a band is the same from any state.
-                misses = [
-                    (
-                        future[k:] - model.predict(future[:-k], horizon=k * case.dt),
-                        k - 1,
-                    )
-                    for k in (1, 20)
-                ]
-                covered.append(
-                    [
-                        np.mean(((lower - mean)[k] <= e) & (e <= (upper - mean)[k]))
-                        for e, k in misses
-                    ]
-                )
+                model = OULasso(dt=case.dt).fit(X[:-2000])
+                covered.append(band_coverage(model, X, len(X) - 2000, n_origins=25))
             row.append("{:.1f}, {:.1f}".format(*100 * np.mean(covered, axis=0)))
         rows.append(row)
     title = "Percent within 95% forecast bands, at 1 and at 20 steps"

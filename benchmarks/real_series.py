@@ -1,0 +1,166 @@
+"""Placebos, planted networks and forecasts on real panels.
+
+Six panels come from packages. ``python -m benchmarks.real_series --folder FOLDER`` adds
+three from the folder that ``real_data`` describes.
+"""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from benchmarks._cases import band_coverage, edge_signs, false_and_found
+from benchmarks._forecasters import (
+    FORECASTERS,
+    HORIZONS,
+    fit_var,
+    in_season,
+    no_change,
+)
+from benchmarks._harness import print_table, run
+from benchmarks._panels import (
+    packaged_panels,
+    panels_in,
+    placebo,
+    planted,
+    planted_with_factor,
+)
+from ouslope import OULasso, PathWarning
+
+SEEDS, FDR = range(10), 0.1
+TRAINING_SHARE = 0.7
+PANELS = {}
+
+
+def var_signs(frame):
+    """A VAR of the order that BIC picks; t-tests of its first lag, Benjamini-Hochberg."""
+    fit, off = fit_var(frame.to_numpy(), "bic"), ~np.eye(frame.shape[1], dtype=bool)
+    p_values = fit.pvalues[1 : len(off) + 1].T
+    signs = np.zeros(off.shape)
+    is_edge = stats.false_discovery_control(p_values[off]) <= FDR
+    signs[off] = -np.sign(fit.coefs[0][off]) * is_edge
+    return signs
+
+
+FINDERS = {
+    "Default": lambda X: edge_signs(OULasso().fit(X), FDR),
+    "adjust=None": lambda X: edge_signs(OULasso(adjust=None).fit(X), FDR),
+    "VAR": var_signs,
+}
+
+
+def judged(make, mark):
+    """Return the mean marks of the finders, as ``[panel, finder]``, then their mean."""
+
+    def marks(frame, seed):
+        X, edges = make(frame, np.random.default_rng(seed))
+        return [mark(find(X), edges) for find in FINDERS.values()]
+
+    means = [
+        np.mean([marks(frame, seed) for seed in SEEDS], axis=0)
+        for frame, _ in PANELS.values()
+    ]
+    return zip([*PANELS, "Mean"], [*means, np.mean(means, axis=0)], strict=True)
+
+
+def placebos():
+    counts = judged(placebo, lambda signs, _: np.count_nonzero(signs))
+    rows = [[name, *(f"{count:.1f}" for count in row)] for name, row in counts]
+    print_table("Edges reported where there are none", ["Panel", *FINDERS], rows)
+
+
+def networks():
+    for make, title in (planted, "Planted"), (planted_with_factor, "With a factor"):
+        rows = [
+            [name, *(f"{false:.0f}, {found:.0f}" for false, found in 100 * row)]
+            for name, row in judged(make, false_and_found)
+        ]
+        print_table(f"{title}: percent false, and found", ["Panel", *FINDERS], rows)
+
+
+def halves():
+    def kept(model, frame):
+        middle = len(frame) // 2
+        first, second = frame.iloc[:middle], frame.iloc[middle:]
+        n_kept = n_edges = 0
+        for one, other in (first, second), (second, first):
+            signs = edge_signs(model.fit(one), FDR)
+            # At fdr=1 every pair is listed, with an estimate that is not shrunk to zero.
+            n_kept += (signs * edge_signs(model.fit(other), 1) > 0).sum()
+            n_edges += np.count_nonzero(signs)
+        return f"{n_kept} of {n_edges}"
+
+    rows = [
+        [name, kept(OULasso(), frame), kept(OULasso(adjust=None), frame)]
+        for name, (frame, _) in PANELS.items()
+    ]
+    title = "Edges of either half that keep their sign in the other"
+    print_table(title, ["Panel", "Default", "adjust=None"], rows)
+
+
+def forecast_errors(frame, season):
+    """Return each contender's squared error on the test rows, over a random walk's."""
+    cut = int(TRAINING_SHARE * len(frame))
+    train = frame.iloc[:cut]
+    frame = (frame - train.mean()) / train.diff().std()
+    X = frame.to_numpy()
+
+    def ours(**options):
+        model = OULasso(**options).fit(frame.iloc[:cut])
+        return [model.predict(frame, horizon=h) for h in HORIZONS]
+
+    def errors(forecasts):
+        pairs = zip(HORIZONS, forecasts, strict=True)
+        return np.array(
+            [np.mean((X[h:] - made[:-h])[cut - 1 :] ** 2) for h, made in pairs]
+        )
+
+    forecasts = {"Default": ours(), "adjust=None": ours(adjust=None)}
+    for name, forecaster in FORECASTERS.items():
+        forecasts[name] = in_season(forecaster, X, cut, season)
+    table = {name: errors(made) for name, made in forecasts.items()}
+    return pd.DataFrame(table, HORIZONS).div(errors(no_change(X)), axis=0)
+
+
+def race():
+    errors = pd.concat({name: forecast_errors(*p) for name, p in PANELS.items()})
+    shares = errors.div(errors[list(FORECASTERS)].min(axis=1), axis=0)
+    means = shares.groupby(level=0, sort=False).agg(stats.gmean)
+    means.loc["Mean"] = stats.gmean(shares)
+    rows = [[name, *map("{:.3f}".format, row)] for name, row in means.iterrows()]
+    title = "Forecast error over the best peer's, at 1, 5 and 20 steps"
+    print_table(title, ["Panel", *means], rows)
+
+
+def bands():
+    def covered(frame, **options):
+        cut = int(TRAINING_SHARE * len(frame))
+        return band_coverage(OULasso(**options).fit(frame.iloc[:cut]), frame, cut)
+
+    shares = {
+        name: [covered(frame), covered(frame, adjust=None)]
+        for name, (frame, _) in PANELS.items()
+    }
+    shares["Mean"] = np.mean(list(shares.values()), axis=0)
+    rows = [
+        [name, *("{:.1f}, {:.1f}".format(*100 * pair) for pair in row)]
+        for name, row in shares.items()
+    ]
+    title = "Percent within 95% forecast bands, at 1 and at 20 steps"
+    print_table(title, ["Panel", "Default", "adjust=None"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path)
+    options, sys.argv[1:] = parser.parse_known_args()  # the rest name tables
+    if options.folder:
+        PANELS.update(panels_in(options.folder))
+    PANELS.update(packaged_panels())
+    warnings.simplefilter("ignore", PathWarning)
+    warnings.filterwarnings("ignore", module="sklearn")
+    run(placebos, networks, halves, race, bands)
