@@ -21,7 +21,7 @@ HAR_WINDOWS = [1, 5, 22]  # Corsi's day, week and month
 
 
 def history(X, n_lags):
-    """Return each row beside those before it; the first row stands in for earlier ones."""
+    """Return each row beside those before it; the first stands in for any earlier."""
     frame = pd.DataFrame(X)
     return np.hstack([frame.shift(lag).fillna(frame.iloc[0]) for lag in range(n_lags)])
 
@@ -64,7 +64,7 @@ def har_terms(X):
 
 
 def direct(regressor, X, cut, baseline):
-    """Regress what ``baseline`` misses on the HAR terms of ``X``, horizon by horizon."""
+    """Regress what ``baseline`` misses at each horizon on the HAR terms of ``X``."""
     terms = har_terms(X)
     terms /= terms[:cut].std(axis=0)
 
@@ -130,7 +130,7 @@ def bayesian_var(X, cut):
 
 
 def factor_model(X, cut):
-    """A VAR of two to five principal components, and an AR of what each series keeps."""
+    """A VAR of two to five principal components, and an AR of each remainder."""
     scale = X[:cut].std(axis=0)
     pca = PCA().fit(X[:cut] / scale)
     needed = 1 + (pca.explained_variance_ratio_.cumsum() < 0.8).sum()

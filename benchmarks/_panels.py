@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from sklearn.decomposition import PCA
 from statsmodels.datasets import macrodata
 
-# A planted pull is this many standard errors of its own estimate: plain to a sound test.
+# The size of a planted pull, in standard errors: plain to any sound test.
 PULL = 8
 
 
@@ -61,7 +61,7 @@ def panels_in(folder):
 
 
 def whole_weeks(frame):
-    """Drop the last, broken week, so that rolling round keeps a weekly cycle in step."""
+    """Drop the last, broken week, so that a weekly cycle survives rolling round."""
     if not isinstance(frame.index, pd.DatetimeIndex):
         return frame
     week = max(pd.Timedelta(weeks=1) // (frame.index[1] - frame.index[0]), 1)
@@ -94,7 +94,7 @@ def planted(frame, rng):
 
 
 def planted_with_factor(frame, rng):
-    """Add the panel's first principal component to every series of a planted network."""
+    """Add the panel's first principal component to each series of ``planted``."""
     X, edges = planted(frame, rng)
     n, d = X.shape
     factor = PCA(1).fit_transform((frame - frame.mean()) / frame.std())[:n, 0]

@@ -35,7 +35,7 @@ def level_shift(drift, X, rng):
 
 
 def moving_means(drift, X, rng):
-    """Each series reverts to a level of its own, which wanders fifty times as slowly."""
+    """Each series reverts to a level of its own, fifty times as slow as it."""
     rate = 0.03
     joint = linalg.block_diag(drift, rate * np.eye(D))
     joint[:D, D:] = -drift

@@ -37,7 +37,7 @@ PANELS = {}
 
 
 def var_signs(frame):
-    """A VAR of the order that BIC picks; t-tests of its first lag, Benjamini-Hochberg."""
+    """Benjamini-Hochberg on the t-tests of the first lag of a VAR, sized by BIC."""
     fit, off = fit_var(frame.to_numpy(), "bic"), ~np.eye(frame.shape[1], dtype=bool)
     p_values = fit.pvalues[1 : len(off) + 1].T
     signs = np.zeros(off.shape)
@@ -89,7 +89,7 @@ def halves():
         n_kept = n_edges = 0
         for one, other in (first, second), (second, first):
             signs = edge_signs(model.fit(one), FDR)
-            # At fdr=1 every pair is listed, with an estimate that is not shrunk to zero.
+            # At fdr=1 every pair is listed, with an estimate that is not shrunk.
             n_kept += (signs * edge_signs(model.fit(other), 1) > 0).sum()
             n_edges += np.count_nonzero(signs)
         return f"{n_kept} of {n_edges}"
