@@ -6,7 +6,7 @@ Each takes centred rows ``X`` and fits on ``X[:cut]``. It returns an array index
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy import linalg, optimize, signal
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LassoCV, LinearRegression, RidgeCV
 from sklearn.model_selection import ParameterGrid
@@ -29,7 +29,7 @@ def history(X, n_lags):
 def iterated(X, weights):
     """Run a VAR forward. ``weights`` are the intercepts, then a block for each lag."""
     d = X.shape[1]
-    past, ahead = history(X, len(weights) // d), []
+    past, ahead = history(X, (len(weights) - 1) // d), []
     for _ in range(max(HORIZONS)):
         ahead.append(weights[0] + past @ weights[1:])
         past = np.hstack([ahead[-1], past[:, :-d]])
@@ -56,6 +56,24 @@ def ar(X, cut):
         return iterated(x[:, None], weights[:, None])
 
     return np.concatenate([forecast(x) for x in X.T], axis=2)
+
+
+def arma(X, cut):
+    """An ARMA(1, 1) for each series, by least squares given its first row."""
+
+    def surprises(weights, x):
+        return signal.lfilter([1, -weights[0]], [1, weights[1]], x, zi=-x[:1])[0]
+
+    def forecast(x):
+        fits = [
+            optimize.least_squares(surprises, start, bounds=(-1, 1), args=[x[:cut]])
+            for start in ([0.5, 0], [0.97, -0.7])  # a short memory and a long one
+        ]
+        memory, echo = weights = min(fits, key=lambda fit: fit.cost).x
+        following = memory * x + echo * surprises(weights, x)
+        return np.outer(memory ** (np.array(HORIZONS) - 1), following)
+
+    return np.stack([forecast(x) for x in X.T], axis=2)
 
 
 def har_terms(X):
@@ -153,6 +171,7 @@ def in_season(forecaster, X, cut, season):
 FORECASTERS = {
     "VAR": var,
     "AR": ar,
+    "ARMA": arma,
     "HAR": har,
     "Lasso-HAR": lasso_har,
     "Ridge-HAR": ridge_har,

@@ -12,6 +12,9 @@ from statsmodels.datasets import macrodata
 # The size of a planted pull, in standard errors: plain to any sound test.
 PULL = 8
 
+# These played no part in the design of the adjustments, and should be kept so.
+HELD_OUT = ["Rail", "Currencies", "Commodities"]
+
 
 class Panel(NamedTuple):
     """``season``, in rows, is told to the peers. ouslope sees only the index."""

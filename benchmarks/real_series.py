@@ -19,10 +19,10 @@ from benchmarks._forecasters import (
     HORIZONS,
     fit_var,
     in_season,
-    no_change,
 )
 from benchmarks._harness import print_table, run
 from benchmarks._panels import (
+    HELD_OUT,
     packaged_panels,
     panels_in,
     placebo,
@@ -53,18 +53,22 @@ FINDERS = {
 }
 
 
+def by_panel(measure, mean=np.mean):
+    """Yield each panel's name and figures, and after each group of panels its mean."""
+    design = [name for name in PANELS if name not in HELD_OUT]
+    for label, names in ("Design panels", design), ("Held out", HELD_OUT):
+        figures = [measure(PANELS[name]) for name in names]
+        yield from zip(names, figures, strict=True)
+        yield f"**{label}**", mean(figures, axis=0)
+
+
 def judged(make, mark):
-    """Return the mean marks of the finders, as ``[panel, finder]``, then their mean."""
+    def measure(panel):
+        draws = (make(panel.frame, np.random.default_rng(seed)) for seed in SEEDS)
+        marks = [[mark(f(X), edges) for f in FINDERS.values()] for X, edges in draws]
+        return np.mean(marks, axis=0)
 
-    def marks(frame, seed):
-        X, edges = make(frame, np.random.default_rng(seed))
-        return [mark(find(X), edges) for find in FINDERS.values()]
-
-    means = [
-        np.mean([marks(frame, seed) for seed in SEEDS], axis=0)
-        for frame, _ in PANELS.values()
-    ]
-    return zip([*PANELS, "Mean"], [*means, np.mean(means, axis=0)], strict=True)
+    return by_panel(measure)
 
 
 def placebos():
@@ -103,7 +107,7 @@ def halves():
 
 
 def forecast_errors(frame, season):
-    """Return each contender's squared error on the test rows, over a random walk's."""
+    """Return each contender's squared error on the test rows, by horizon."""
     cut = int(TRAINING_SHARE * len(frame))
     train = frame.iloc[:cut]
     frame = (frame - train.mean()) / train.diff().std()
@@ -123,32 +127,29 @@ def forecast_errors(frame, season):
     for name, forecaster in FORECASTERS.items():
         forecasts[name] = in_season(forecaster, X, cut, season)
     table = {name: errors(made) for name, made in forecasts.items()}
-    return pd.DataFrame(table, HORIZONS).div(errors(no_change(X)), axis=0)
+    return pd.DataFrame(table, HORIZONS)
 
 
 def race():
-    errors = pd.concat({name: forecast_errors(*p) for name, p in PANELS.items()})
-    shares = errors.div(errors[list(FORECASTERS)].min(axis=1), axis=0)
-    means = shares.groupby(level=0, sort=False).agg(stats.gmean)
-    means.loc["Mean"] = stats.gmean(shares)
-    rows = [[name, *map("{:.3f}".format, row)] for name, row in means.iterrows()]
+    def measure(panel):
+        errors = forecast_errors(*panel)
+        return stats.gmean(errors.div(errors[list(FORECASTERS)].min(axis=1), axis=0))
+
+    shares = by_panel(measure, stats.gmean)
+    rows = [[name, *map("{:.3f}".format, row)] for name, row in shares]
     title = "Forecast error over the best peer's, at 1, 5 and 20 steps"
-    print_table(title, ["Panel", *means], rows)
+    print_table(title, ["Panel", "Default", "adjust=None", *FORECASTERS], rows)
 
 
 def bands():
-    def covered(frame, **options):
-        cut = int(TRAINING_SHARE * len(frame))
-        return band_coverage(OULasso(**options).fit(frame.iloc[:cut]), frame, cut)
+    def measure(panel):
+        cut = int(TRAINING_SHARE * len(panel.frame))
+        fits = (OULasso(adjust=a).fit(panel.frame.iloc[:cut]) for a in ("auto", None))
+        return np.array([band_coverage(model, panel.frame, cut) for model in fits])
 
-    shares = {
-        name: [covered(frame), covered(frame, adjust=None)]
-        for name, (frame, _) in PANELS.items()
-    }
-    shares["Mean"] = np.mean(list(shares.values()), axis=0)
     rows = [
         [name, *("{:.1f}, {:.1f}".format(*100 * pair) for pair in row)]
-        for name, row in shares.items()
+        for name, row in by_panel(measure)
     ]
     title = "Percent within 95% forecast bands, at 1 and at 20 steps"
     print_table(title, ["Panel", "Default", "adjust=None"], rows)
