@@ -3,7 +3,8 @@
 The data are not part of the project: ``python -m benchmarks.real_data FOLDER``. The
 folder holds the US Treasury's daily par yields, Haslett and Raftery's Irish wind
 speeds, the bank volatilities of Demirer, Diebold, Liu and Yilmaz, NetSim's third
-simulation and DREAM4's networks of size ten, as CSV files under the names below.
+simulation and DREAM4's networks of size ten, as CSV files under the names below
+and in ``_panels``.
 """
 
 import sys
@@ -17,19 +18,14 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks._cases import lasso_cv_per_row, regression
 from benchmarks._harness import print_table
+from benchmarks._panels import panels_in
 from ouslope import OULasso, OUSlope, PathWarning, transitions
 
 
 def panels(folder):
-    def read(name, **options):
-        return pd.read_csv(folder / f"{name}.csv", index_col=0, **options)
-
-    treasury = read("us_treasury_daily", parse_dates=True).loc[:, "m3":"y10"]
-    banks = np.log(read("bank_volatility_ddly54"))
-    return {
-        "Treasury": [treasury.dropna()],
-        "Wind": [np.sqrt(read("irish_wind", parse_dates=True))],
-        "Banks": [banks],
+    frames = {name: [panel.frame] for name, panel in panels_in(folder).items()}
+    (banks,) = frames["Banks"]
+    return frames | {
         "Banks, first 250 rows": [banks[:250]],
         "Banks, ten windows": [banks[k : k + 250] for k in range(0, 2500, 250)],
     }
@@ -92,10 +88,10 @@ def forecasts(folder):
     print_table("One-step error over the random walk's", header, rows)
 
 
-def judge(paths, edges):
+def judge(paths, edges, adjust):
     off = ~np.eye(len(edges), dtype=bool)
     before, after = transitions(paths).transpose(1, 0, 2)
-    lasso = OULasso().fit(paths)
+    lasso = OULasso(adjust=adjust).fit(paths)
 
     def cells(table):
         columns = paths[0].columns
@@ -106,7 +102,7 @@ def judge(paths, edges):
     rankings = [
         lasso_cv_per_row(before, after - before)[0],
         lasso.drift_,
-        OUSlope().fit(paths).drift_,
+        OUSlope(adjust=adjust).fit(paths).drift_,
         z,
     ]
     hits = edges[cells(lasso.edges(fdr=0.1))]
@@ -116,10 +112,12 @@ def judge(paths, edges):
 
 def recovery(folder):
     rows = [
-        [name, *np.mean([judge(*network) for network in group], axis=0)]
+        [name, adjust, *np.mean([judge(*net, adjust) for net in group], axis=0)]
         for name, group in networks(folder).items()
+        for adjust in ("auto", None)
     ]
-    header = ["Set", "LassoCV", "OULasso", "OUSlope", "p-value", "False", "Found"]
+    header = ["Set", "adjust", "LassoCV", "OULasso", "OUSlope", "p-value"]
+    header += ["False", "Found"]
     print_table("Area under the ROC curve, and edges at fdr=0.1", header, rows)
 
 
