@@ -99,6 +99,7 @@ def blank_codes(
     *,
     owner: str = "X",
     warn: bool = True,
+    stacklevel: int = 4,
 ) -> tuple[Paths, int]:
     """Return ``paths`` with NaN for the ``codes``, and how many the input had."""
     if not codes or not (marked := mark_codes(paths.rows, codes)).any():
@@ -106,7 +107,7 @@ def blank_codes(
     given = slice(paths.n_carried, None)
     if warn:
         warn_of_codes(
-            paths.rows[given], marked[given], names, owner=owner, stacklevel=5
+            paths.rows[given], marked[given], names, owner=owner, stacklevel=stacklevel
         )
     complete = paths.complete & ~marked.any(axis=1)
     transitions = between_complete(paths.steps, complete)

@@ -68,7 +68,8 @@ class PathEstimator(BaseEstimator):
             if np.sum(observed[:-1] & observed[1:] & ~np.isnan(paths.steps)) < 2:
                 read_input(self, X, reset=True, rows_as_given=True)  # refuses, with why
         self._screen, codes = Screen.of(paths.rows)
-        paths, self.n_faults_ = blank_codes(paths, codes, fitted_names(self))
+        names = fitted_names(self)
+        paths, self.n_faults_ = blank_codes(paths, codes, names, stacklevel=5)
         return paths
 
     def _read_screened(self, X: Any) -> Paths:
