@@ -20,7 +20,9 @@ _SPURIOUS = 2.3
 # score towards a pull, by up to about this many times d / √n.
 _SHIFT, _FEW_STEPS = 0.25, 5
 _ROWS_PER_OWN_LAG = 2  # for each series and step of its span, to be tested on its own
+_LEAST_BREADTH = 1.5  # series; what moves just one is its own memory, or a huge jump
 _LONG_PANEL = 50  # rows for each series; a shorter one may not show its memory
+_LONG_PATH = 100  # relaxation times; on a shorter one faint memory makes false edges
 # Where something else is amiss the rows are no clean path, and a missed moving mean
 # costs more than a needless one.
 DOUBTFUL_LEVEL = 0.1
@@ -61,6 +63,10 @@ class Checks:
         return self.design.count < _LONG_PANEL * self.design.size
 
     @property
+    def is_slow(self) -> bool:
+        return self.design.count < _LONG_PATH * self.memory
+
+    @property
     def _spurious(self) -> FloatArray:
         """How far chance exceeds its nominal size, on each running mean."""
         spans = self.design.spans
@@ -75,7 +81,9 @@ class Checks:
         chance = (by_series.mean() + by_series.max()) / 2
         chance *= 1 + self._spurious[n_lags - 1]
         scores = np.sqrt(design.count) * design.cross
-        return Drivers.find(self.root, scores, self.past, chance)
+        drivers = Drivers.find(self.root, scores, self.past, chance)
+        is_narrow = len(drivers) and drivers.breadth < _LEAST_BREADTH
+        return Drivers.none(self.root, design) if is_narrow else drivers
 
     def own_memory(self, drivers: Drivers) -> float:
         """Return the p-value of each series' own running means, given the ``drivers``.

@@ -12,7 +12,13 @@ from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks
 from ouslope._adjust._design import Design
 from ouslope._adjust._factors import factor_pays, has_hidden_factor
 from ouslope._adjust._history import History
-from ouslope._adjust._inputs import Columns, design_of, regress, shown_waves
+from ouslope._adjust._inputs import (
+    Columns,
+    check_exog_leaves,
+    design_of,
+    regress,
+    shown_waves,
+)
 from ouslope._adjust._network import Separation, choose_source, separate
 from ouslope._adjust._path_means import demeaning_bias, paths_differ
 from ouslope._adjust._request import spans_for
@@ -65,6 +71,8 @@ def decide(
         return None
     design, x = design_of(sums, columns, spans), slice(len(columns.series))
 
+    check_exog_leaves(design, sums, columns)
+
     bias = np.zeros_like(design.cross)
     if between is not None and between.count > 1:
         if paths_differ(history.plain(sums), between, is_within=True):
@@ -101,10 +109,8 @@ def decide(
         return None
 
     separation = separation or Separation.trivial(design)
-    if bias.any():
-        names.add("path_means")
-        if not separation.source:  # the bias passes for a nuisance of the states
-            separation = replace(separation, nuisance=separation.nuisance - bias)
+    if not separation.source:  # the bias passes for a nuisance of the states
+        separation = replace(separation, nuisance=separation.nuisance - bias)
     ordered = [name for name in NAMES if name in names]
     adjustment = _adjustment(history, sums, columns, separation, ordered)
     return Findings(adjustment, sums, columns, waves, design, separation)
@@ -129,7 +135,7 @@ def _called_for(
     if is_short and has_others:
         level = _EVEN_ODDS
     elif _LEVEL <= memory < DOUBTFUL_LEVEL and (
-        np.median(inflation.own[0]) > _UNEVEN
+        (checks.is_slow and np.median(inflation.own[0]) > _UNEVEN)
         or (is_short and factor_pays(design, support, chance))
     ):
         level = DOUBTFUL_LEVEL

@@ -66,6 +66,13 @@ class Drivers:
         return muted.T @ muted
 
     @property
+    def breadth(self) -> float:
+        """The most series that one of them moves, as a participation ratio."""
+        along = linalg.solve_triangular(self.root, self.loadings, lower=True)
+        squares = along**2 / np.sum(np.linalg.inv(self.root) ** 2, axis=1)[:, None]
+        return float(np.max(squares.sum(axis=0) ** 2 / np.sum(squares**2, axis=0)))
+
+    @property
     def projection(self) -> FloatArray:
         """The map from residuals to their part along the loadings."""
         along = linalg.solve_triangular(self.root, self.loadings, lower=True)

@@ -15,7 +15,8 @@ _STRENGTHS = np.geomspace(0.03, 100, 12)
 _ROWS_PER_SHARED_LAG = 10  # per series and step of its span; slower ones are spurious
 _EDGE = 1.3  # times that of pure noise; real residuals are not independent
 _TRUSTED = 3.0  # standard errors; among d² entries, chance gives many smaller ones
-_ONE = 1 + 1e-7  # the eigenvalue of a unit root, as computed
+_GROWTH = 2  # of a response, beyond the length of the path; a unit root has none
+_N_DOUBLINGS = 32  # of the horizon, before rounding makes a unit root grow
 _MOST_REGRESSORS = 0.8  # as a share of the rows
 
 
@@ -36,6 +37,11 @@ def forecast_slopes(
     return _tamed(design, own, links + _shared_slopes(design, own + links, blocks))
 
 
+def trusted_share(squares: FloatArray) -> FloatArray:
+    """Return how much to keep of estimates with these squared z-scores."""
+    return 1 - (_TRUSTED**2 / np.maximum(squares, _TRUSTED**2)) ** 2
+
+
 def _trusted_links(
     design: Design, separation: Separation, pull: FloatArray
 ) -> FloatArray:
@@ -43,7 +49,7 @@ def _trusted_links(
     sources = design.gram.diagonal()[design.block(separation.source)]
     information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
     squares = pull**2 * information * separation.share
-    kept = 1 - (_TRUSTED**2 / np.maximum(squares, _TRUSTED**2)) ** 2
+    kept = trusted_share(squares)
     np.fill_diagonal(kept, 0)
     shared, block = separation.shared, design.block(separation.source)
     links = -(kept * pull) @ design.gram[block] @ shared @ shared.T
@@ -70,22 +76,37 @@ def _driven_links(
     along = drivers.root.T @ drivers.loadings
     filters = [mean.T @ along for mean in means]
     basis = design.basis(np.hstack([*filters, common_factors(design, 0, len(drivers))]))
-    effects = drivers.projection @ design.scores(links) @ basis
+    effects = design.scores(links) @ basis
+    aside = effects - drivers.projection @ effects
+    noise = design.noise(links + effects @ basis.T).diagonal()[:, None] + RIDGE
+    effects -= aside * (1 - trusted_share(design.count * aside**2 / noise))
     return np.asarray(links + effects @ basis.T)
 
 
 def _tamed(design: Design, own: FloatArray, cross: FloatArray) -> FloatArray:
-    """Return the slopes, shrunk until they do not explode."""
+    """Return the slopes if they do not explode, or else the best shrunk ones."""
     damping = np.eye(*own.shape) * _UNIT_ROOT_BIAS / design.count
-    # First damp every series a little, then give up the links, and then own slopes too.
-    tries = [(1.0, 1.0, damped) for damped in (0, 1, 3, 10)]
-    tries += [(1, 0.5, 1), (1, 0.25, 1), (1, 0, 0)]
-    tries += [(1 - 2.0**-k, 0, 0) for k in range(6, 0, -1)]
-    for whole, share, damped in tries:
-        slopes = whole * own + share * cross - damped * damping
-        if np.abs(np.linalg.eigvals(transition_of(slopes, design.spans))).max() < _ONE:
+    tries = [own + cross - damped * damping for damped in (0.1, 0.3, 1, 3, 10)]
+    tries += [own + share * cross - damping for share in (0.5, 0.25)]
+    tries += [own, *((1 - 2.0**-k) * own for k in range(1, 7))]
+    tries.sort(key=lambda slopes: design.noise(slopes).trace())
+    for slopes in [own + cross, *tries]:
+        if not _explodes(transition_of(slopes, design.spans), design.count):
             return slopes
     return 0 * own
+
+
+def _explodes(power: FloatArray, count: int) -> bool:
+    """Return whether responses grow on. Chained unit roots do, as eigenvalues hide."""
+    limit = np.inf
+    for doubling in range(_N_DOUBLINGS):
+        size = np.abs(power).max()
+        if not RIDGE < size < min(limit, 1 / RIDGE):
+            return bool(size > RIDGE)
+        if 2**doubling <= count:
+            limit = np.inf if 2 ** (doubling + 1) <= count else _GROWTH * max(size, 1)
+        power = power @ power
+    return False
 
 
 def _shared_slopes(design: Design, slopes: FloatArray, blocks: list[int]) -> FloatArray:

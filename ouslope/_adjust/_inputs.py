@@ -8,10 +8,11 @@ import numpy as np
 from ouslope._adjust import _seasons
 from ouslope._adjust._design import Design
 from ouslope._linalg import to_correlation
-from ouslope._moments import Moments
+from ouslope._moments import Moments, TooLittleData
 from ouslope._moments._regressors import Plan
 from ouslope._typing import FloatArray, IndexArray
 
+_ROUNDING = 1e-12  # of its mean; an input that varies less is constant
 _COLLINEAR = 1e-9  # eigenvalue of the inputs' correlations; waves are single precision
 
 
@@ -56,7 +57,8 @@ def regress(sums: Moments, inputs: IndexArray) -> tuple[FloatArray, FloatArray]:
     if not len(inputs):
         return sums.gram[:, inputs], sums.cross[:, inputs]
     scale, correlation = to_correlation(sums.gram[np.ix_(inputs, inputs)])
-    weights = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    rounding = _ROUNDING * np.abs(sums.state[inputs]) * np.sqrt(sums.duration)
+    weights = np.divide(1, scale, out=np.zeros_like(scale), where=scale > rounding)
     inverse = np.linalg.pinv(correlation, _COLLINEAR, hermitian=True)
     inverse *= np.outer(weights, weights)
     return sums.gram[:, inputs] @ inverse, sums.cross[:, inputs] @ inverse
@@ -89,14 +91,39 @@ def design_of(sums: Moments, columns: Columns, spans: FloatArray) -> Design:
     return Design(sums.count, spans, *standardize(sums, columns, columns.inputs))
 
 
+def check_exog_leaves(design: Design, sums: Moments, columns: Columns) -> None:
+    """Refuse inputs that leave nothing of a series to fit."""
+    if not len(columns.exog):
+        return
+    if sums.count <= len(columns.inputs) + 2:
+        raise TooLittleData(
+            f"X has {sums.count} transitions, too few for {len(columns.exog)} columns "
+            "of exog. Pass more rows, or fewer inputs."
+        )
+    whole = sums.gram.diagonal()[columns.series] / (sums.duration * columns.scale**2)
+    is_explained = design.gram.diagonal()[: design.size] < _COLLINEAR * whole
+    if is_explained.any():
+        raise TooLittleData(
+            f"exog repeats the series at position {columns.series[is_explained][0]} "
+            "of X, so their effects cannot be told apart. Drop it from one of them."
+        )
+
+
 def shown_waves(
     sums: Moments, plan: Plan, n_spans: int, waves: IndexArray
 ) -> IndexArray:
-    """Return those of the plan's ``waves`` that the rows show."""
-    if not len(waves):
-        return waves
-    columns = Columns.of(sums, plan, n_spans, waves)
-    if not len(columns.series):
-        return waves[:0]
-    means = standardize(sums, columns, columns.exog, columns.waves)
-    return waves[_seasons.shown(*means, sums.count, len(waves))]
+    """Return those of the plan's ``waves`` that the rows show.
+
+    A strong wave passes for noise in the test of another, so the rest are tested again.
+    """
+    shown = waves[:0]
+    while len(rest := np.setdiff1d(waves, shown)):
+        columns = Columns.of(sums, plan, n_spans, rest)
+        if not len(columns.series):
+            break
+        inputs = Columns.of(sums, plan, n_spans, shown).inputs
+        means = standardize(sums, columns, inputs, columns.waves)
+        if not len(more := rest[_seasons.shown(*means, sums.count, len(rest))]):
+            break
+        shown = np.union1d(shown, more)
+    return shown

@@ -7,8 +7,10 @@ turn, ``D`` by a rough adaptive Lasso. All but ``D s`` is then the *nuisance*, w
 estimators subtract before they fit ``D`` in their own way.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
@@ -20,7 +22,10 @@ from ouslope._typing import BoolArray, FloatArray
 
 _FIRST_LEVEL = 1.5  # deviations of a score; about where the risk of the Lasso is least
 _TOL, _MAX_ITER = 1e-3, 30  # of a fit that the next round repeats
-_N_CALM, _MAX_ROUNDS = 3, 12  # rounds with an unchanged number of drivers, and in all
+_N_ROUNDS = 3  # for the parts to settle; a fourth changed no edge in simulations
+_PROVEN = 2.2  # times chance; on trial, false drivers stay near 1 and true ones near 3
+_SERIES_PER_TRIED = 6  # with fewer, part of the network itself passes for a driver
+_MOST_TRIED = 3  # drivers beyond the first count, which seldom missed more
 _FASTEST_SOURCE = 3  # the block of 25 steps; faster means would take edges with them
 _CHANCE = 1.1  # of a squared singular value; spurious regression adds about a tenth
 _LEAST_SHARE = 0.05  # of the information on an entry, so that none is infinitely unsure
@@ -38,6 +43,15 @@ class Separation:
     def trivial(cls, design: Design) -> Self:
         share = np.ones((design.size, design.size))
         return cls(0, np.zeros_like(design.cross), design.gram[:, :0], share)
+
+
+class _Parts(NamedTuple):
+    own: FloatArray
+    links: FloatArray
+    whole: FloatArray  # their sum, with the effect of what is ``shared``
+    shared: FloatArray
+    hidden: Drivers
+    find: Callable[[float, tuple[int, int]], Drivers]  # in the residuals
 
 
 def choose_source(design: Design) -> int:
@@ -89,11 +103,8 @@ def separate(
     ``inflation`` of White's variance tells them from chance.
     """
     d, n = design.size, design.count
-    has_own, has_drivers, source = (
-        source is not None,
-        n_factors is not None,
-        source or 0,
-    )
+    has_own, has_drivers = source is not None, n_factors is not None
+    source = source or 0
     block, fast = design.block(source), [k for k in fast_blocks(design) if k != source]
     basis = design.basis_of_blocks(source, *fast)
     dof = max(n - basis.shape[1], 1)
@@ -105,26 +116,40 @@ def separate(
         factors = common_factors(design, source, n_factors)
         hidden = _first_drivers(design, basis, hidden, chance, has_own=has_own)
 
-    own, links, n_calm = np.zeros_like(design.cross), np.zeros_like(design.cross), 0
-    for _ in range(_MAX_ROUNDS):
-        shared = design.basis(np.hstack([factors, hidden.values]))
-        rest, precision = design.given(shared), hidden.precision
-        if has_own:
-            own = _own_slopes(rest, rest.scores(links), precision)
-        problem = problem_of(rest, source, rest.scores(own), precision)
-        links[:, block] = sparse_pull(problem, support, links[:, block].copy())
-        left = design.scores(own + links)
-        whole = own + links + left @ shared @ shared.T
-        if n_calm == _N_CALM:
+    def settle(hidden: Drivers, links: FloatArray) -> _Parts:
+        """Fit the three parts in turn, with this number of drivers."""
+        own, links = np.zeros_like(links), links.copy()
+        for _ in range(_N_ROUNDS):
+            shared = design.basis(np.hstack([factors, hidden.values]))
+            rest, precision = design.given(shared), hidden.precision
+            if has_own:
+                own = _own_slopes(rest, rest.scores(links), precision)
+            problem = problem_of(rest, source, rest.scores(own), precision)
+            links[:, block] = sparse_pull(problem, support, links[:, block].copy())
+            left = design.scores(own + links)
+            whole = own + links + left @ shared @ shared.T
+            used = design.n_blocks * has_own + shared.shape[1]
+            dof = max(n - used - np.count_nonzero(links) / d, 1)
+            root = noise_whitener(design.noise(whole) * n / dof, n)
+            left -= left @ factors @ (design.gram @ factors).T
+            find = partial(Drivers.find, root, np.sqrt(n) * left, basis)
+            last, hidden = hidden, find(chance, (len(hidden), len(hidden)))
+        return _Parts(own, links, whole, shared, last, find)
+
+    # Edges stand in for a driver that is left out, so one more is tried, and kept if it
+    # stands out once they have given way. Real series with a moving mean pass that test
+    # by chance, so there it must stand out beforehand too.
+    parts = settle(hidden, np.zeros_like(design.cross))
+    for _ in range(_MOST_TRIED * has_drivers):
+        count = len(parts.hidden) + 1
+        is_trial = not has_own and _SERIES_PER_TRIED * count < d
+        if len(hidden := parts.find(chance, (count * is_trial, count))) < count:
             break
-        used = design.n_blocks * has_own + shared.shape[1] + np.count_nonzero(links) / d
-        root = noise_whitener(design.noise(whole) * n / max(n - used, 1), n)
-        left -= left @ factors @ (design.gram @ factors).T
-        # One more driver is let in once the others have settled.
-        count, n_calm = len(hidden), n_calm + 1
-        counts = count, count + (has_drivers and n_calm == _N_CALM)
-        hidden = Drivers.find(root, np.sqrt(n) * left, basis, chance, counts)
-        n_calm *= len(hidden) == count
+        tried = settle(hidden, parts.links)
+        if len(tried.find(chance * (_PROVEN if is_trial else 1), (0, count))) < count:
+            break
+        parts = tried
+    own, links, whole, shared, hidden, _ = parts
 
     # Along the loadings, all that the fast blocks predict is given over to the drivers.
     along = hidden.projection
@@ -146,7 +171,7 @@ def _first_drivers(
     """Count them without assuming sparsity, by what the past adds to a dense ``D``."""
     rest, past = design.given(basis[:, : design.size]), basis[:, design.size :]
     scores = rest.cross
-    for _ in range((_N_CALM if has_own else 1) if past.size else 0):
+    for _ in range((_N_ROUNDS if has_own else 1) if past.size else 0):
         if has_own:
             part = rest.given(hidden.values)
             scores = rest.scores(_own_slopes(part, part.cross, hidden.precision))

@@ -82,7 +82,8 @@ class Request:
             waves = waves[np.arange(0)]
         elif len(waves) and not self.is_open:
             waves = waves[_seasons.resolved(waves, timeline.extent())]
-        return Plan(step, float(longest), spans, waves, np.zeros(source.n_series))
+        origin = np.zeros(source.n_series)
+        return Plan(step, float(longest), spans, waves, origin, timeline.labels)
 
 
 def _typical_step(source: Source) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ouslope._adjust._decide import Findings, natural
-from ouslope._adjust._forecast import forecast_slopes
+from ouslope._adjust._forecast import forecast_slopes, trusted_share
 from ouslope._adjust._history import History
 from ouslope._adjust._inputs import regress
 from ouslope._moments import Moments
@@ -51,7 +51,9 @@ def surround(
         mean = process.mean - cycles[:d] @ sums.state[columns.waves] * has_mean
     process = replace(process, units=replace(units, location=mean), inputs=effect)
     memory = (
-        _memory(process, findings, history, pull, on_states, on_moves)
+        _memory(
+            process, findings, history, pull, on_states, on_moves, has_mean=has_mean
+        )
         if has_memory
         else None
     )
@@ -69,6 +71,8 @@ def _memory(
     pull: FloatArray,
     on_states: FloatArray,
     on_moves: FloatArray,
+    *,
+    has_mean: bool,
 ) -> Memory:
     design, columns, step = findings.design, findings.columns, findings.sums.step
     scale, series, units = columns.scale, columns.series, process.units
@@ -89,6 +93,11 @@ def _memory(
     noise *= np.outer(gains, gains)
     noise *= findings.sums.duration / (design.count * step)  # long steps weigh more
     effect = step * on_moves - whole @ on_states[: n_blocks * d]
+    # A trend shows in the mean move, beyond what the mean lags explain of it.
+    sums = findings.sums
+    trend = step * sums.velocity - whole[:, d:] @ sums.state[d : n_blocks * d]
+    squares = design.count * trend**2 / np.where(noise.diagonal(), noise.diagonal(), 1)
+    effect = np.column_stack([trend * trusted_share(squares) * has_mean, effect])
     whole = whole[np.ix_(units.varying, np.tile(units.varying, n_blocks))]
     return Memory(
         step,

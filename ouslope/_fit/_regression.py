@@ -11,6 +11,7 @@ from scipy import special
 from ouslope._fit._settings import Settings
 from ouslope._fit._turns import with_fast_turns
 from ouslope._moments import Bin, Moments
+from ouslope._moments import TooLittleData as TooLittleData
 from ouslope._process import MAX_DECAY, SCHEMES, Scheme
 from ouslope._solvers import Penalty
 from ouslope._typing import BoolArray, FloatArray
@@ -22,10 +23,6 @@ _LONG = 4  # times the median; longer steps, such as outages, are not typical
 # Rates are sought from a decay that the whole path would hardly show to one that the
 # shortest step all but completes, in steps of 10%, which is near enough for a start.
 _SLOWEST, _FASTEST, _GRID_STEP = 0.1, 4, 0.1
-
-
-class TooLittleData(ValueError):
-    """The rows cannot be fitted, but more of them could."""
 
 
 @dataclass(frozen=True)

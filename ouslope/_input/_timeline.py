@@ -7,8 +7,8 @@ import numpy as np
 
 from ouslope._input._clock import Clock
 from ouslope._input._durations import MONTH
+from ouslope._input._exog import check_exog, read_exog
 from ouslope._input._paths import Paths
-from ouslope._input._stack import stack_paths
 from ouslope._input._stamps import DAY, Stamps
 from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
@@ -25,18 +25,22 @@ class Timeline:
     times: FloatArray | None  # without them, the rows of a path are ``dt`` apart
     days: FloatArray | None  # since 1970 by the wall clock, if the rows have dates
     exog: FloatArray | None
+    labels: list[str] | None = None  # of its columns
 
     @classmethod
     def of(
-        cls, paths: Paths, exog: Any, before: Self | None = None, *, needs_times: bool
+        cls,
+        paths: Paths,
+        exog: Any,
+        before: Self | None = None,
+        *,
+        needs_times: bool,
+        labels: list[str] | None = None,
     ) -> Self:
         """Describe ``paths``, whose carried rows end the timeline ``before``."""
         clock, stamps, n_carried = paths.clock, paths.stamps, paths.n_carried
-        values, times, days = (
-            None if exog is None else read_exog(exog, paths),
-            None,
-            None,
-        )
+        values, labels = read_exog(exog, paths, before.labels if before else labels)
+        times = days = None
         if stamps is not None:
             times = _model_times(stamps, clock) if needs_times else None
             days = stamps.days() if stamps.kind.startswith("dates") else None
@@ -53,7 +57,9 @@ class Timeline:
             # Rows that are numbered afresh in each piece count on from the last.
             is_afresh = times[0] <= carried[-1] and paths.bounds[1] > n_carried
             times = None if is_afresh else np.concatenate([carried, times])
-        return cls(paths.bounds, clock.dt, carried[:1].sum(), times, days, values)
+        return cls(
+            paths.bounds, clock.dt, carried[:1].sum(), times, days, values, labels
+        )
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -104,7 +110,7 @@ class Timeline:
         times, days = self.clocks(first, len(self)).T.copy()
         dates = None if self.days is None else days
         exog = None if self.exog is None else self.exog[first:].copy()
-        return type(self)(bounds, self.dt, 0.0, times, dates, exog)
+        return type(self)(bounds, self.dt, 0.0, times, dates, exog, self.labels)
 
     def then(self, other: Self) -> Self:
         """Return this timeline followed by another, which starts with its last row."""
@@ -115,7 +121,7 @@ class Timeline:
         if self.exog is not None and other.exog is not None:
             exog = np.concatenate([self.exog[:-1], other.exog])
         dates = None if other.days is None else days
-        return type(self)(bounds, other.dt, 0.0, times, dates, exog)
+        return type(self)(bounds, other.dt, 0.0, times, dates, exog, self.labels)
 
 
 def _model_times(stamps: Stamps, clock: Clock) -> FloatArray:
@@ -128,43 +134,3 @@ def _model_times(stamps: Stamps, clock: Clock) -> FloatArray:
     if calendar.months:
         return np.rint(stamps.days() * DAY / MONTH) * (clock.dt / calendar.months)
     return clock.dt * calendar.count(stamps)
-
-
-def read_exog(exog: Any, paths: Paths, n_ahead: int = 0) -> FloatArray:
-    """Return a row for each of the given rows, in time order, and ``n_ahead`` more."""
-    is_list = isinstance(exog, list | tuple) and len(exog) > 0
-    if np.ndim(exog[0]) == 0 if is_list else len(np.shape(exog)) == 1:
-        exog = np.asarray(exog)[:, None]  # a single input
-    try:
-        rows = np.asarray(stack_paths(exog).rows, dtype=np.float64)
-    except ValueError as error:
-        raise ValueError(f"Cannot read exog, here called X: {error}") from error
-    if len(rows) != paths.n_given + n_ahead:
-        ahead = f" and each of the {n_ahead} steps after them" * (n_ahead > 0)
-        raise ValueError(
-            f"exog must have a row for each of the {paths.n_given} rows of X{ahead}; "
-            f"got {len(rows)}."
-        )
-    if not np.isfinite(rows).all():
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        raise ValueError(
-            f"exog has a NaN or an infinity in row {row}, column {column}, but known "
-            "inputs can have no holes. Fill it in, as by ffill() or with zeros."
-        )
-    return np.concatenate([paths.arrange(rows[: paths.n_given]), rows[paths.n_given :]])
-
-
-def check_exog(exog: FloatArray | None, n_fitted: int) -> None:
-    """Refuse inputs that differ from those of the fit."""
-    n_given = 0 if exog is None else exog.shape[1]
-    if n_given == n_fitted:
-        return
-    if not n_given:
-        raise ValueError(
-            "The model was fitted with exog, so this call needs exog too. In a search "
-            "or a Pipeline, call sklearn.set_config(enable_metadata_routing=True)."
-        )
-    raise ValueError(
-        f"The model was fitted with {n_fitted or 'no'} column(s) of exog, but this "
-        f"call has {n_given}. Pass the same inputs as to fit."
-    )

@@ -33,6 +33,10 @@ class Bin(NamedTuple):
         return self.duration * (self.square + half + half.T)
 
 
+class TooLittleData(ValueError):
+    """The rows cannot be fitted, but more of them could."""
+
+
 @stored("moments")
 @dataclass(frozen=True)
 class Moments:

@@ -93,6 +93,7 @@ class Plan:
     spans: FloatArray  # of the running means, in such steps
     waves: Waves
     origin: FloatArray  # from which ``x`` is measured
+    labels: list[str] | None = None  # of ``exog``
 
     def usual(self, chunk: Chunk) -> Chunk:
         """Return the chunk without its long steps."""

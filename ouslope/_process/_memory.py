@@ -30,7 +30,7 @@ class Memory:
     step: float
     spans: FloatArray  # in steps
     slopes: FloatArray  # of the move over a step, on the state
-    inputs: FloatArray  # and on ``exog``
+    inputs: FloatArray  # and on a constant one, then on ``exog``
     noise: FloatArray  # the covariance of the rest
     count: int  # the transitions that it was fitted to
 
@@ -66,11 +66,14 @@ class Memory:
 
     @cached_property
     def held(self) -> FloatArray:
-        """The transition matrix of the state and of inputs that stay as they are."""
+        """The transition matrix of the state and of the inputs.
+
+        A trend fades over the length of the path, and ``exog`` stays as it is.
+        """
         size, k = len(self.transition), self.inputs.shape[1]
-        return np.block(
-            [[self.transition, self.entry @ self.inputs], [np.eye(k, size + k, k=size)]]
-        )
+        inputs = np.eye(k, size + k, k=size)
+        inputs[0] *= 1 - 1 / self.count
+        return np.block([[self.transition, self.entry @ self.inputs], [inputs]])
 
     def advance(self, horizon: float) -> FloatArray:
         """Return ``held`` over any horizon, interpolated between whole steps."""

@@ -40,7 +40,7 @@ class Surroundings:
     ) -> Iterator[tuple[Chunk, FloatArray, FloatArray]]:
         """Yield parts of the chunk without their season, their states and their means.
 
-        A state is in standard units: the row about its mean, its lags and its inputs.
+        A state is in standard units: the row about its mean, its lags, and its inputs.
         """
         d, timeline, k = len(units.varying), regressors.timeline, len(self.exog_mean)
         n_blocks = len(self.plan.spans) + 1
@@ -58,6 +58,8 @@ class Surroundings:
             if not units.varying.all():
                 own = own[:, np.tile(units.varying, n_blocks)]
             states = own / np.tile(units.scale, n_blocks)
+            if n_blocks > 1:  # a model with memory may have a trend
+                states = np.column_stack([states, np.ones(len(states))])
             if k:
                 waves = known[:, -k - self.cycles.shape[1] : -k]
                 inputs = known[:, -k:] - self.exog_mean - waves @ self.cycles[d:].T

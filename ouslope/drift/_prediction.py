@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ouslope._input import Paths, Timeline
-from ouslope._input._timeline import MODEL_TIME, check_exog, read_exog
+from ouslope._input._exog import check_exog, read_exog
+from ouslope._input._timeline import MODEL_TIME
 from ouslope._moments import WHOLE, Bins, Chunk, DaskSource, Source, is_dask_array
 from ouslope._moments._dask import unmask
 from ouslope._process import Process, _whole, forecast_bands
@@ -99,11 +100,9 @@ def forecast(
 ) -> FloatArray:
     """Return the mean path after ``X`` and its band."""
     paths = _read(estimator, process, X, None)
-    state, inputs = (
-        paths.last_state(),
-        None if exog is None else read_exog(exog, paths, n_steps),
-    )
-    if (around := process.surroundings) is None:
+    state, around = paths.last_state(), process.surroundings
+    inputs = read_exog(exog, paths, around.plan.labels if around else None, n_steps)[0]
+    if around is None:
         check_exog(inputs, 0)
         return forecast_bands(process, state, step, n_steps, level)
     check_exog(inputs, len(around.exog_mean))
@@ -138,7 +137,8 @@ def _timeline(
 ) -> Timeline:
     assert process.surroundings is not None
     needs_times = bool((process.surroundings.plan.waves.clocks == MODEL_TIME).any())
-    timeline = Timeline.of(paths, exog, needs_times=needs_times)
+    labels = process.surroundings.plan.labels
+    timeline = Timeline.of(paths, exog, needs_times=needs_times, labels=labels)
     if is_checked:
         check_exog(timeline.exog, len(process.surroundings.exog_mean))
     return timeline

@@ -81,6 +81,7 @@ class ForecastDisplay:
         features: Any = None,
         levels: ArrayLike = (0.5, 0.8, 0.95),
         n_history: int | None = None,
+        exog: Any = None,
         feature_names: Iterable[Any] | None = None,
         ax: Any = None,
     ) -> Self:
@@ -101,6 +102,8 @@ class ForecastDisplay:
         n_history : int, default=None
             The number of rows of ``X`` to draw; by default three times ``n_steps``, and
             at least 30.
+        exog : array-like of shape (n_times + n_steps, n_inputs), default=None
+            The known inputs, if ``fit`` was given them.
         feature_names : array-like of shape (n_features,), default=None
             The names of the series; by default those seen in ``fit``.
         ax : matplotlib Axes or array of them, default=None
@@ -117,10 +120,10 @@ class ForecastDisplay:
         n_history = check_count(n_history, "n_history")
         bands = {}
         for level in np.ravel(check_numbers(levels, "levels")).tolist():
-            mean, lower, upper = estimator.forecast(X, n_steps, level=level)
+            mean, lower, upper = estimator.forecast(X, n_steps, level=level, exog=exog)
             bands[level] = lower, upper
         if not bands:
-            mean = estimator.forecast(X, n_steps)[0]
+            mean = estimator.forecast(X, n_steps, exog=exog)[0]
         history, times = read_history(estimator, X, n_history, n_steps)
         names = read_names(estimator, feature_names)
         display = cls(history, mean, bands, times=times, feature_names=names)

@@ -90,6 +90,7 @@ class RegularizationPathDisplay:
         *,
         alphas: int | ArrayLike | None = None,
         times: ArrayLike | None = None,
+        exog: Any = None,
         feature_names: Iterable[Any] | None = None,
         ax: Any = None,
         **kwargs: Any,
@@ -107,6 +108,8 @@ class RegularizationPathDisplay:
             cross-validated estimator, whose curve is then drawn too, or else 30.
         times : array-like of shape (n_times,) or (n_paths, n_times), default=None
             The model time of each row, if ``fit`` was given it.
+        exog : array-like of shape (n_times, n_inputs), default=None
+            The known inputs, if ``fit`` was given them.
         feature_names : array-like of shape (n_features,), default=None
             The names of the series; by default those seen in ``fit``.
         ax : matplotlib Axes or a pair of them, default=None
@@ -123,12 +126,14 @@ class RegularizationPathDisplay:
             estimator, "regularization_path", "a penalised estimator, such as OULasso"
         )
         # The path is fitted anew, so nothing else compares X with the fit.
-        estimator.score(X, times=times)
+        estimator.score(X, times=times, exog=exog)
         cv_scores = None
         if alphas is None:
             alphas = getattr(estimator, "alphas_", 30)
             cv_scores = getattr(estimator, "cv_scores_", None)
-        grid, drifts = estimator.regularization_path(X, alphas=alphas, times=times)
+        grid, drifts = estimator.regularization_path(
+            X, alphas=alphas, times=times, exog=exog
+        )
         names = read_names(estimator, feature_names)
         return cls(
             grid,

@@ -1,8 +1,9 @@
 """Predictions, scores and forecasts of an adjusted model."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
@@ -126,8 +127,31 @@ def test_later_inputs_move_the_forecast_from_the_step_after_them(make):
 @pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
 @settings(max_examples=15)
 @given(d=st.integers(1, 15), n=st.integers(40, 1500), seed=st.integers(0, 2**16))
+@example(d=6, n=40, seed=1)  # a chain of unit roots
+@example(d=15, n=40, seed=0)  # a trend by chance
 def test_random_walks_neither_explode_nor_revert_quickly(d, n, seed):
     X = np.random.default_rng(seed).standard_normal((n, d)).cumsum(axis=0)
     model = OULasso(adjust=["moving_mean"]).fit(X)
     assert np.abs(model.predict(X, horizon=100 * n)).max() < 20 * np.abs(X).max()
     assert model.half_lives_[0] > n / 100
+
+
+@pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+@pytest.mark.parametrize(("d", "n"), [(1, 300), (3, 1000), (8, 2000)])
+def test_a_linear_trend_goes_on(make, d, n):
+    X = make("clean").X[: 2 * (n + 20) : 2, :d] + 0.2 * np.arange(n + 20)[:, None]
+    model = OULasso().fit(X[:n])
+    mean, lower, upper = model.forecast(X[:n], 20)
+    assert np.abs(mean - X[n:]).mean() < 0.8
+    assert np.mean((lower < X[n:]) & (X[n:] < upper)) > 0.9
+
+
+def test_every_wave_of_a_strong_week_is_found(make):
+    week = np.sin(2 * np.pi * np.arange(600) / 5)[:, None] * [5, 10, 15]
+    scores = []
+    for start in pd.bdate_range("2008-01-01", periods=5):
+        X = pd.DataFrame(
+            make("clean").X[:600, :3] + week, pd.bdate_range(start, periods=600)
+        )
+        scores.append(OULasso().fit(X).score(X))
+    assert np.ptp(scores) < 0.05
