@@ -35,7 +35,7 @@ def test_edges_keep_their_rate_and_intervals_their_cover(make, cause):
     for case in (make(cause, seed) for seed in range(10)):
         model = OULasso(**case.params).fit(case.X, **case.inputs)
         assert model.adjustments_ == case.names
-        assert model.n_drivers_ == (cause == "drivers")
+        assert bool(model.n_drivers_) == (cause == "drivers")
         (lower, upper), (false, true) = model.conf_int(), count_edges(model, case.drift)
         covered = ((lower <= 0) & (upper >= 0))[case.drift == 0].mean()
         figures.append([false / (false + true), true / 24, covered])
