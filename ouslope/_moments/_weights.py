@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ouslope._core._volatility import follow_volatility
+from ouslope._linalg import RIDGE, whitener
 from ouslope._moments._chunks import WHOLE, Chunk, Groups
 from ouslope._moments._jumps import FoundJumps, Sums, block_size
 from ouslope._moments._moments import Moments, Table
@@ -77,6 +78,16 @@ class WeighingFilter:
         self.extent = or_infinite((upper - lower) / 2)
         levels = (states - self.centre) / self.extent
         self.far = _FAR * max(np.quantile(_mean_squares(levels), _BULK), 1)
+
+        # Untrimmed noise can be wild where series that move together part for a while,
+        # so White's ratio then takes what the other series leave of each.
+        self.partials = None
+        if not trims:
+            gram = np.atleast_2d(np.cov(levels.T, bias=True))
+            root = whitener(gram + RIDGE * np.eye(len(gram)))
+            inverse = root.T @ root
+            self.partials = inverse / inverse.diagonal() / self.extent[:, None]
+            self.partials *= (upper - lower) / 2
 
         # How the noise of each series grows with its own level.
         moved = ~np.isnan(residuals.sizes)
@@ -148,11 +159,7 @@ class WeighingFilter:
 
         local = 1 + self.slope * levels.clip(-_MAX_LEVEL, _MAX_LEVEL)
         local = np.maximum(np.maximum(volatility, 1), local)
-        kept = (
-            sizes <= self.threshold * local
-            if self.trims
-            else np.ones(sizes.shape, bool)
-        )
+        kept = (sizes <= self.threshold * local) | (not self.trims)
         jumps = np.where(kept, 0, errors)
         smooth = increments - jumps
 
@@ -170,6 +177,7 @@ class WeighingFilter:
             )
 
         noise = weights[:, None] * (sizes * kept) ** 2
+        states = states if self.partials is None else states @ self.partials
         states = weights[:, None] * states**2
         squares = np.vstack([noise.T @ states, noise.sum(axis=0), states.sum(axis=0)])
         # From a far state, what is flagged is mostly the error of the pilot.
