@@ -22,7 +22,9 @@ _SHIFT, _FEW_STEPS = 0.25, 5
 _ROWS_PER_OWN_LAG = 2  # for each series and step of its span, to be tested on its own
 _LEAST_BREADTH = 1.5  # series; what moves just one is its own memory, or a huge jump
 _LONG_PANEL = 50  # rows for each series; a shorter one may not show its memory
-_LONG_PATH = 100  # relaxation times; on a shorter one faint memory makes false edges
+# The excess of White's variance over the classical. Prices showed 0.3 or more; the
+# median of several walks with independent noise, even with jumps, seldom passed these.
+_UNEVEN, _UNEVEN_BY_CHANCE, _SEVERAL = 0.2, 5, 4
 # Where something else is amiss the rows are no clean path, and a missed moving mean
 # costs more than a needless one.
 DOUBTFUL_LEVEL = 0.1
@@ -63,8 +65,15 @@ class Checks:
         return self.design.count < _LONG_PANEL * self.design.size
 
     @property
-    def is_slow(self) -> bool:
-        return self.design.count < _LONG_PATH * self.memory
+    def is_like_prices(self) -> bool:
+        """Whether several series wander, with a volatility that comes in waves.
+
+        They are no clean path, and the faintest memory would make false edges.
+        """
+        d, n = self.design.size, self.design.count
+        excess = np.median(self.inflation.own[0]) - 1
+        is_uneven = excess > max(_UNEVEN, _UNEVEN_BY_CHANCE / np.sqrt(n))
+        return bool(d >= _SEVERAL and self.design.wanders and is_uneven)
 
     @property
     def _spurious(self) -> FloatArray:

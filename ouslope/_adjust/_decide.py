@@ -27,7 +27,6 @@ from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 _LEVEL = 0.01  # of the test of a moving mean; with the others, 1% of clean paths fail
 _EVEN_ODDS = 0.5  # its level on a panel known to be unclean, and too short for power
-_UNEVEN = 1.25  # White's variance over the classical; independent noise has 1
 _CAUTION = 50  # on a p-value; a long stream has about so many independent looks
 _CERTAIN = 1e-8  # beyond what a missed driver brings about
 _ROWS_PER_INPUT = 10  # for a bin of steps to get slopes of its own on the inputs
@@ -129,14 +128,15 @@ def _called_for(
         return None, False
     design, inflation, drivers = checks.design, checks.inflation, checks.drivers()
     is_short, memory = checks.is_short, caution * checks.own_memory(drivers)
-    if memory < _CERTAIN or (is_short and len(drivers)):
+    if memory < _CERTAIN or (is_short and len(drivers)) or checks.is_like_prices:
         return fit(source, 0), True
     level, chance = _LEVEL, float(inflation.total.mean())
     if is_short and has_others:
         level = _EVEN_ODDS
-    elif _LEVEL <= memory < DOUBTFUL_LEVEL and (
-        (checks.is_slow and np.median(inflation.own[0]) > _UNEVEN)
-        or (is_short and factor_pays(design, support, chance))
+    elif (
+        is_short
+        and _LEVEL <= memory < DOUBTFUL_LEVEL
+        and factor_pays(design, support, chance)
     ):
         level = DOUBTFUL_LEVEL
     has_factor = not len(drivers) and has_hidden_factor(design, support, chance)

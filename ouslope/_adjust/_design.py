@@ -9,6 +9,8 @@ import numpy as np
 from ouslope._linalg import RIDGE, shrink, shrinkage, whitener
 from ouslope._typing import FloatArray
 
+_WANDERING = 20  # relaxation times; Dickey and Fuller's 1% point
+
 
 @dataclass(frozen=True)
 class Design:
@@ -39,6 +41,11 @@ class Design:
             -self.cross.diagonal() / (self.gram.diagonal()[: self.size] + RIDGE)
         )
         return float(rates[self.size // 2]) if self.size else 1.0
+
+    @property
+    def wanders(self) -> bool:
+        """Whether a typical series may be a random walk."""
+        return self.typical_rate * self.count < _WANDERING
 
     def block(self, k: int) -> slice:
         return slice(k * self.size, (k + 1) * self.size)

@@ -15,6 +15,7 @@ _STRENGTHS = np.geomspace(0.03, 100, 12)
 _ROWS_PER_SHARED_LAG = 10  # per series and step of its span; slower ones are spurious
 _EDGE = 1.3  # times that of pure noise; real residuals are not independent
 _TRUSTED = 3.0  # standard errors; among d² entries, chance gives many smaller ones
+_SPURIOUS = 4  # random walks regressed on one another reach twice the usual z-scores
 _GROWTH = 2  # of a response, beyond the length of the path; a unit root has none
 _N_DOUBLINGS = 32  # of the horizon, before rounding makes a unit root grow
 _MOST_REGRESSORS = 0.8  # as a share of the rows
@@ -49,6 +50,8 @@ def _trusted_links(
     sources = design.gram.diagonal()[design.block(separation.source)]
     information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
     squares = pull**2 * information * separation.share
+    if design.wanders and not separation.source:
+        squares /= _SPURIOUS
     kept = trusted_share(squares)
     np.fill_diagonal(kept, 0)
     shared, block = separation.shared, design.block(separation.source)

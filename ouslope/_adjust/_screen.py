@@ -26,8 +26,6 @@ _SHARE, _FEWEST, _MOST = 32, 1024, 4096
 _FAST_SPANS = np.array([1.0, 8.0])  # steps
 _SLOW_SPANS = np.array([1.0, 5.0])  # blocks
 _SUSPECT = 0.02  # a p-value; the full check, which is stricter, then costs a few fits
-# Relaxation times. Series that wander so far make false edges of the faintest memory.
-_WANDERING = 20
 _N_ORDERS = 2  # of the waves to look for; a cycle seldom lacks both
 
 
@@ -78,7 +76,7 @@ class Sketcher:
         blocks, _, last = sketch
         columns = Columns.plain(moments)
         design = design_of(moments, columns, np.empty(0))
-        if self.has_long_paths and design.typical_rate * design.count < _WANDERING:
+        if self.has_long_paths and design.wanders:
             return True
         waves = self.plan.waves[np.flatnonzero(self.plan.waves.orders <= _N_ORDERS)]
         plan, bins = (

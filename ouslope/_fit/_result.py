@@ -6,6 +6,7 @@ from functools import cached_property
 from ouslope._adjust import Adjustment, History
 from ouslope._fit._debiasing import debias
 from ouslope._fit._loss import Loss
+from ouslope._fit._null import with_empirical_null
 from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._settings import Settings
@@ -47,4 +48,7 @@ class Fit:
             regression = Regression.of(self.summary.filtered.by_bin(), self.settings)
             loss = make_loss(regression, self.pilot)
         share = self.adjustment.share if self.adjustment else None
-        return debias(self.summary, loss, share)
+        drift, errors = debias(self.summary, loss, share)
+        if self.adjustment and "moving_mean" in self.adjustment.names:
+            errors = with_empirical_null(drift, errors)
+        return drift, errors

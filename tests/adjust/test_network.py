@@ -141,3 +141,28 @@ def test_a_constant_column_changes_nothing(case):
     assert_array_equal(predicted[..., 2], 7)
     expected = model.predict(case.X, **case.inputs)
     assert_allclose(np.delete(predicted, 2, axis=-1), expected, atol=0.02)
+
+
+def test_a_weekly_pattern_that_changes_makes_few_edges():
+    n_edges = 0
+    for seed in range(5):
+        shocks = np.random.default_rng(seed).standard_normal((3, 4000, 20))
+        X = signal.lfilter([1], [1, -0.5], shocks[0], axis=0)
+        X += signal.lfilter([0.1], [1, -0.998], shocks[1], axis=0)
+        X += signal.lfilter([0.3], [1, *6 * [0], -0.9], shocks[2], axis=0)
+        n_edges += len(OULasso().fit(X).edges()["source"])
+    assert n_edges <= 5
+
+
+@pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+def test_prices_are_forecast_as_random_walks():
+    errors = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        volatility = np.exp(
+            signal.lfilter([0.1], [1, -0.98], rng.standard_normal(2000))
+        )
+        X = np.cumsum(volatility[:, None] * rng.standard_normal((2000, 6)), axis=0)
+        predicted = OULasso().fit(X[:1400]).predict(X, horizon=20)
+        errors.append([np.mean((p[1400:-20] - X[1420:]) ** 2) for p in (predicted, X)])
+    assert np.mean(np.divide(*np.transpose(errors))) < 1.1
