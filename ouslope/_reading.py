@@ -23,6 +23,8 @@ _MIN_EMPTY_ROWS = 20  # in a shorter first piece, a column of NaN may be a mere 
 class LateStarter(ValueError):
     """A column that was left out as empty has begun to have values."""
 
+    columns: list[int]  # all that have
+
 
 def read_input(
     estimator: Any, X: Any, clock: Clock | None = None, *, reset: bool, **options: Any
@@ -52,10 +54,19 @@ def read_input(
 
 
 def open_source(
-    estimator: Any, X: Any, clock: Clock, n_threads: int, times: Any, *, reset: bool
+    estimator: Any,
+    X: Any,
+    clock: Clock,
+    n_threads: int,
+    times: Any,
+    *,
+    reset: bool,
+    fills_holes: bool = False,
 ) -> Source:
     if not is_dask_array(X):
-        paths = read_input(estimator, X, clock, reset=reset, times=times)
+        paths = read_input(
+            estimator, X, clock, reset=reset, times=times, fills_holes=fills_holes
+        )
         return Source(paths, n_threads)
     _match_columns(estimator, stack_paths(np.zeros((1, X.shape[-1]))), reset=reset)
     if reset:
@@ -69,6 +80,7 @@ def open_source(
         empty=getattr(estimator, "_empty", []),
         on_empty=partial(_leave_out, estimator),
         find_holes=reset and hasattr(estimator, "cv"),
+        fills_holes=fills_holes,
     )
 
 
@@ -120,10 +132,12 @@ def _leave_out(estimator: Any, empty: list[int]) -> None:
 
 
 def _refuse_late_starters(estimator: Any, stack: Stack) -> None:
-    for column in getattr(estimator, "_empty", []):
-        if not np.isnan(stack.rows[:, column]).all():
-            raise LateStarter(
-                f"Column {stack.name_columns()[column]} was empty so far and left out, "
-                "but has values in X. A fit with it cannot use the earlier rows; to go "
-                "on without it, set it to NaN."
-            )
+    empty = getattr(estimator, "_empty", [])
+    if columns := [j for j in empty if not np.isnan(stack.rows[:, j]).all()]:
+        late = LateStarter(
+            f"Column {stack.name_columns()[columns[0]]} was empty so far and left out, "
+            "but has values in X. A fit with it cannot use the earlier rows; to go "
+            "on without it, set it to NaN."
+        )
+        late.columns = columns
+        raise late

@@ -28,6 +28,14 @@ class Criterion:
     max_iter: int = MAX_ITER
     relax: bool = False
     is_adapted: bool = False
+    deviations: FloatArray | float = 1.0  # of the scores, which holes lower
+
+    def eased(self, deviations: FloatArray | None) -> Self:
+        """Penalise each entry in proportion to the noise that holes leave its score."""
+        if deviations is None:
+            return self
+        own = self.loss.regression.units.select(deviations)
+        return replace(self, penalty=self.penalty.times(own), deviations=own)
 
     @property
     def precision(self) -> FloatArray:
@@ -52,7 +60,8 @@ class Criterion:
         """Return the adaptive Lasso that follows from this one's best fit."""
         if not self.penalty.penalised.any():
             return self
-        penalty = _tuning.adapt(self.penalty, self.problem, self._least_risk[1].drift)
+        first = self.deviations * self._least_risk[1].drift
+        penalty = _tuning.adapt(self.penalty, self.problem, first)
         return replace(self, penalty=penalty, is_adapted=True)
 
     def choose(self, alpha: float | str) -> tuple[float, Solution]:

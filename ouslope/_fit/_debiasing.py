@@ -18,18 +18,27 @@ _TOL = 1e-5  # of the first fit, whose error the Newton step mends
 _DENSITY_COST = 1.5
 
 
+def sparse_fit(loss: Loss, deviations: FloatArray | None) -> FloatArray:
+    """Return the adaptive Lasso, which is the same whichever estimator asks."""
+    criterion = Criterion(loss, loss.regression.lasso, _TOL).eased(deviations).adapted()
+    if not criterion.is_adapted:
+        return loss.start
+    return criterion.minimize(*criterion.choose("auto")).drift
+
+
 def debias(
-    summary: Summary, loss: Loss, share: FloatArray | None
+    summary: Summary,
+    loss: Loss,
+    share: FloatArray | None,
+    deviations: FloatArray | None,
 ) -> tuple[FloatArray, FloatArray]:
     """Take one Newton step from the adaptive Lasso.
 
-    ``share`` is what an adjustment has left of the information on each entry. Returns
-    the result and its standard errors, in the units of the data.
+    ``share`` is what an adjustment has left of the information on each entry, and
+    ``deviations`` what holes have of its noise. Returns the result and its standard
+    errors, in the units of the data.
     """
-    regression, sparse = loss.regression, loss.start
-    criterion = Criterion(loss, regression.lasso, _TOL).adapted()
-    if criterion.is_adapted:
-        sparse = criterion.minimize(*criterion.choose("auto")).drift
+    regression, sparse = loss.regression, sparse_fit(loss, deviations)
     problem, at = loss.problem(sparse), tame(regression, sparse)
     half = regression.scheme.midpoint(at, regression.step)
     excess = problem.excess * (1.0 if share is None else regression.units.select(share))

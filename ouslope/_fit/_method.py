@@ -54,6 +54,12 @@ class Method:
     relax: bool = False
     adaptive: bool = False
     warm: FloatArray | None = None  # a drift to start from, in the units of the data
+    deviations: FloatArray | None = None  # of the scores, if holes lower them
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is maximum likelihood."""
+        return self.alpha == 0 and self.penalty is _no_penalty
 
     def folds(self, paths: Paths) -> Folds:
         return make_folds(self.cv, paths) if self.alpha == "cv" else Folds(WHOLE, [])
@@ -66,8 +72,7 @@ class Method:
         folds: Folds,
     ) -> Choice:
         """Return the drift at the chosen ``alpha``."""
-        is_plain = self.alpha == 0 and self.penalty is _no_penalty
-        if is_plain and (mle := closed_form(regression, regression.support)):
+        if self.is_plain and (mle := closed_form(regression, regression.support)):
             return Choice(regression, None, 0.0, mle)
         loss = make_loss(regression, pilot)
         criterion, alphas, scores = self._criterion(loss), None, None
@@ -95,6 +100,7 @@ class Method:
     def _criterion(self, loss: Loss) -> Criterion:
         penalty = self.penalty(loss.regression)
         criterion = self.kind(loss, penalty, self.tol, self.max_iter, self.relax)
+        criterion = criterion.eased(self.deviations)
         return criterion.adapted() if self.adaptive else criterion
 
     def _score_folds(

@@ -44,7 +44,7 @@ class Regression:
         if count < 2:
             raise TooLittleData(
                 f"There are {count} transitions to fit, and at least 2 are needed: "
-                "pass three or more consecutive complete rows."
+                "pass three or more consecutive rows, not too many of them NaN."
             )
         pooled = reduce(operator.add, by_bin.values())
         if not np.isfinite(pooled.gram.trace() + pooled.square.trace()):

@@ -1,7 +1,9 @@
 """What is kept of a fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from ouslope._adjust import Adjustment, History
 from ouslope._fit._debiasing import debias
@@ -11,10 +13,23 @@ from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._settings import Settings
 from ouslope._input import Timeline
-from ouslope._moments import Source, Summary
+from ouslope._moments import Chunk, Source, Summary
 from ouslope._process import Process
+from ouslope._readings import NAMES, Reader, Readings, may_fill
 from ouslope._state import Lazy, stored
 from ouslope._typing import FloatArray
+
+_MENDED_ROWS = 256  # a hole at either end lacks a neighbour, which then costs under 1%
+
+
+@stored("backlog")
+@dataclass(frozen=True)
+class Backlog:
+    """A stream's last rows as they came, to be mended again once more have followed."""
+
+    before: "Fit"
+    rows: Chunk
+    timeline: Timeline
 
 
 @stored("fit")
@@ -29,12 +44,63 @@ class Fit:
     timeline: Timeline | None = None  # of the summary's recent rows
     history: History | None = None
     adjustment: Adjustment | None = None
+    readings: Readings = field(default_factory=Readings)
+    backlog: Backlog | None = None
     loss: Loss | None = field(default=None, metadata={"stored": False})  # saves time
+
+    @property
+    def plain(self) -> Process | None:
+        """A process that goes by the last row alone, to fill holes by."""
+        process = self.readings.plain or self.process
+        return process.get() if process else None
+
+    @property
+    def adjustments(self) -> tuple[str, ...]:
+        names = self.adjustment.names if self.adjustment else ()
+        made = *self.readings.names, *(self.settings.adjust or ())
+        return *names, *(name for name in NAMES if name in made)
+
+    def reader(self) -> Reader | None:
+        """Return what mends the rows to predict from, unless they count as they are."""
+        adjust, process = self.settings.adjust, self.readings.plain or self.process
+        if process is None or not may_fill(adjust):
+            return None
+        assert self.process is not None
+        finds_faults = adjust is None or "faults" in adjust
+        return Reader(self.readings, process.get, self.process.get().step, finds_faults)
+
+    def holding(
+        self, source: Source, timeline: Timeline, before: "Fit", *, is_young: bool
+    ) -> "Fit":
+        """Keep the rows of ``source`` if they are too few to be mended for good."""
+        rows = source.opened().whole
+        if not len(rows.starts()) or (len(rows.steps) >= _MENDED_ROWS and not is_young):
+            return self
+        count = len(rows.rows)
+        return replace(
+            self, backlog=Backlog(before, rows.last(count), timeline.last(count))
+        )
+
+    def with_holes(self, columns: list[int]) -> "Fit | None":
+        """Blank these columns in the rows that a stream holds, unless it has more."""
+        held, rows = self.backlog, self.summary.recent
+        if held is None and rows and self.timeline and self.summary.holds_all_rows:
+            held = Backlog(Fit(self.settings), rows, self.timeline)
+        if held is None or held.before.summary.n_pairs:
+            return None
+        values = held.rows.rows.copy()
+        values[:, columns] = np.nan
+        return replace(
+            self, backlog=replace(held, rows=replace(held.rows, rows=values))
+        )
 
     def replay(
         self, source: Source, timeline: Timeline
     ) -> tuple[Source, Timeline, "Fit"]:
-        """Return the rows that a young stream holds and the new ones, with no past."""
+        """Return the rows that a stream holds and the new ones, and the fit before."""
+        if held := self.backlog:
+            source = Source(source.paths, source.n_threads, held.rows)
+            return source, held.timeline.then(timeline), held.before
         if self.timeline is None or not self.summary.n_transitions:
             return source, timeline, Fit(self.settings)
         source = Source(source.paths, source.n_threads, self.summary.recent)
@@ -48,7 +114,13 @@ class Fit:
             regression = Regression.of(self.summary.filtered.by_bin(), self.settings)
             loss = make_loss(regression, self.pilot)
         share = self.adjustment.share if self.adjustment else None
-        drift, errors = debias(self.summary, loss, share)
+        duration, shortfall = self.summary.duration, self.readings.shortfall
+        deviations = self.readings.deviations(duration)
+        drift, errors = debias(self.summary, loss, share, deviations)
+        if shortfall:
+            drift, errors = shortfall.restore(
+                drift, errors, duration, is_adjusted=bool(self.adjustment)
+            )
         if self.adjustment and "moving_mean" in self.adjustment.names:
             errors = with_empirical_null(drift, errors)
         return drift, errors

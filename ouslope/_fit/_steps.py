@@ -3,10 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
-from ouslope._adjust import Request, carry_over, review, sketch, surround
+from ouslope._adjust import NAMES, Request, carry_over, review, surround
 from ouslope._fit._describe import describe
 from ouslope._fit._diagnostics import diagnose
 from ouslope._fit._filtering import find_faults, settle_filter
+from ouslope._fit._first_sums import first_sums
+from ouslope._fit._mending import plain_process
 from ouslope._fit._method import Choice, Method
 from ouslope._fit._regression import Regression, TooLittleData
 from ouslope._fit._result import Fit
@@ -32,12 +34,13 @@ def fit_drift(
     stream has no process and no choice until its rows suffice.
     """
     is_stream, past = past is not None, past or Fit(settings)
-    if past.summary.holds_all_rows:  # read them again, to undo early mistakes
+    last = past
+    if past.backlog or past.summary.holds_all_rows:  # to undo early mistakes
         source, timeline, past = past.replay(source, timeline)
     before, threshold = past.summary, settings.jump_threshold
     is_open = is_stream and not stays_young(before, source)
     request = Request(
-        settings.adjust,
+        settings.adjust and [name for name in settings.adjust if name in NAMES],
         settings.periods,
         settings.support,
         threshold,
@@ -45,16 +48,20 @@ def fit_drift(
         is_open,
     )
 
-    # 1. Sum the rows, keeping apart the folds of a cross-validation.
-    folds, source = method.folds(source.paths), sketch(source, timeline, request)
-    read = partial(sum_rows, probe=threshold is not None, is_stream=is_stream)
-    summary, piece = plain = read(source, folds.groups, before)
+    # 1. Fill any holes and faults, and sum the rows, keeping apart any folds.
+    first = first_sums(source, timeline, settings, method, request, past, last)
+    folds, readings, mending = first.folds, first.readings, first.mending
+    summary, piece = plain = first.summary, first.piece
     fit = Fit(
         settings,
         summary,
         timeline=timeline.last(summary.n_recent),
         history=past.history,
+        readings=readings,
     )
+    if is_stream and readings.names:
+        fit = fit.holding(source, timeline, past, is_young=not is_open)
+    source = first.source
     try:
         regression = Regression.of(summary.filtered.by_bin(), settings)
 
@@ -76,7 +83,9 @@ def fit_drift(
             before = carry_over(before, past.history, past.adjustment, found.adjustment)
             if found.source is not None:
                 groups, rows = Paired.regroup(groups), found.source
-            summary, piece = read(rows, groups, before)
+            summary, piece = sum_rows(
+                rows, groups, before, probe=threshold is not None, is_stream=is_stream
+            )
             regression = Regression.of(summary.filtered.by_bin(), settings)
 
         # 4. Take the jumps out of the sums, judging them by a pilot fit.
@@ -92,8 +101,15 @@ def fit_drift(
                 **found.lenience,
             )
             summary, regression, pilot = settle_filter(sieve, summary, regression)
+        if mending and first.completed:
+            is_drawn = summary.is_weighted or bool(found.adjustment or past.adjustment)
+            readings = mending.record(readings, is_drawn=is_drawn)
+            if not is_drawn:
+                summary = first.completed.without_draws(summary)
+                regression = Regression.of(summary.filtered.by_bin(), settings)
 
         # 5. Weigh the residuals by the noise, choose alpha, and solve.
+        method = replace(method, deviations=readings.deviations(summary.duration))
         choice = method.solve(regression, pilot, summary, folds)
     except TooLittleData:
         if is_stream:
@@ -116,6 +132,14 @@ def fit_drift(
     if found.adjustment and threshold is not None and not before.n_pairs:
         jumps = find_faults(source, *plain, unadjusted, threshold)
     troubles = diagnose(jumps, regression, choice.solution.drift, found, unadjusted)
+    if mending and mending.message:
+        troubles = {"faults": mending.message} | troubles
+    if not found.adjustment:
+        readings = replace(readings, plain=None)
+    elif not (past.adjustment and readings.plain):  # whose sums are no longer plain
+        rough = Lazy(partial(plain_process, plain[0], unadjusted))
+        readings = replace(readings, plain=rough)
+    fit = replace(fit, readings=readings)
     kept = summary.with_rows_of(plain[0])
     return (
         replace(fit, summary=kept, pilot=pilot, process=Lazy(whole), loss=choice.loss),

@@ -12,7 +12,7 @@ from ouslope.exceptions import PathWarning
 
 # Before this many pairs, one holiday can be a fifth of a stream.
 _MIN_STREAM_PAIRS = 50
-_MAX_LOST = 0.2  # which widens the errors by 12%; holidays and nights cost less
+MAX_LOST = 0.2  # which widens the errors by 12%; holidays and nights cost less
 
 
 @stored("tally")
@@ -67,7 +67,7 @@ def warn_of_losses(
 ) -> Tally:
     """Warn, once for a stream, if over a fifth of the transitions are lost."""
     too_early = streaming and tally.n_pairs < _MIN_STREAM_PAIRS
-    if tally.warned or too_early or tally.n_lost <= _MAX_LOST * tally.n_pairs:
+    if tally.warned or too_early or tally.n_lost <= MAX_LOST * tally.n_pairs:
         return tally
     warnings.warn(
         f"Only {tally.n_kept} of {tally.n_pairs} transitions can be used. "

@@ -30,6 +30,7 @@ def read_paths(
     need_transitions: bool = True,
     rows_as_given: bool = False,
     after: Tail | None = None,
+    fills_holes: bool = False,
 ) -> Paths:
     """Validate ``X`` and return its paths.
 
@@ -40,7 +41,7 @@ def read_paths(
     ``need_transitions`` refuses too few of them (two with ``reset``, else one) and
     warns of lost ones; False suits predictions and the first piece of a stream.
     ``rows_as_given`` accepts an index that leaves the order in doubt or has no usual
-    spacing, and never warns.
+    spacing, and never warns. A caller that ``fills_holes`` loses nothing to a NaN.
     """
     stack = X if isinstance(X, Stack) else stack_paths(X)
     clock = replace(clock or Clock(), is_timed=times is not None)
@@ -83,7 +84,8 @@ def read_paths(
     n_rows, usable = len(track.rows), between_complete(steps, track.complete)
     n_pairs, n_steps = n_rows - len(track.bounds) + 1, count_steps(steps)
     n_usable = n_steps if usable is steps else count_steps(usable)
-    tally = Tally(n_usable, n_pairs - n_steps, n_steps - n_usable)
+    n_kept = n_steps if fills_holes else n_usable
+    tally = Tally(n_kept, n_pairs - n_steps, n_steps - n_kept)
     if undecided:
         tally = Tally()
     elif after is not None:

@@ -56,7 +56,7 @@ class Stack:
                 raise ValueError(
                     f"X has an infinity in {self.name_row(start + row)}, column "
                     f"{self.name_columns()[column]}. Correct it, or replace it by NaN "
-                    "to leave that row out."
+                    "if it is missing."
                 )
             if complete is None:
                 complete = np.ones(n_rows, dtype=bool)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,10 +49,12 @@ class DaskSource(Source):
         empty: list[int],
         on_empty: Callable[[list[int]], None],
         find_holes: bool,
+        fills_holes: bool,
     ) -> None:
         """Fill the ``empty`` columns, and tell ``on_empty`` of those found in a fit.
 
         Folds are cut by the transitions, so for them we ``find_holes`` in a first pass.
+        A caller that ``fills_holes`` loses nothing to them.
         """
         if np.isnan(X.shape).any():
             X = X.copy().compute_chunk_sizes()
@@ -65,10 +67,20 @@ class DaskSource(Source):
             if holes.all() and self._fill_empty():
                 holes = np.isnan(self._rows).any(axis=1).compute()
             outline = np.where(holes, np.nan, 0.0).reshape(outline.shape)
-        super().__init__(read_paths(outline, clock, reset=reset, times=times))
+        super().__init__(
+            read_paths(
+                outline, clock, reset=reset, times=times, fills_holes=fills_holes
+            )
+        )
         if times is not None and (np.diff(times) < 0).any():
             raise ValueError("A Dask array must be in time order: sort it by times.")
-        self.n_sure, self.n_series, self._is_tallied = 0, X.shape[-1], find_holes
+        self.n_sure, self.n_series = 0, X.shape[-1]
+        self._is_tallied, self._is_open = find_holes or fills_holes, False
+
+    def opened(self) -> Self:
+        source = super().opened()
+        source._is_open = True
+        return source
 
     def _fill_empty(self) -> bool:
         """Look for empty columns, which takes a pass; return whether any was filled."""
@@ -83,7 +95,8 @@ class DaskSource(Source):
         return True
 
     def tail(self) -> Tail:
-        return replace(self.paths.tail, rows=self.last(2).rows[1:])
+        rows = self._rows[-1:].compute() if self._last is None else self._last[-1:]
+        return replace(self.paths.tail, rows=rows.astype(float))
 
     def last(self, n_rows: int) -> Chunk:
         assert self._last is not None
@@ -117,7 +130,13 @@ class DaskSource(Source):
         is_one_step = steps.strides == (0,)  # so as not to send one number many times
         parts = [
             delayed(_read_block)(
-                reader, block, head, steps[0] if is_one_step else steps[a:b], a, even
+                reader,
+                block,
+                head,
+                steps[0] if is_one_step else steps[a:b],
+                a,
+                even,
+                self._is_open,
             )
             for (a, b, block), head in zip(blocks, [*heads, None], strict=True)
         ]
@@ -148,6 +167,7 @@ def _read_block(
     steps: FloatArray | float,
     offset: int,
     even: bool,
+    is_open: bool,
 ) -> tuple[M, int]:
     """Read a block, with the transition to the ``head`` of the next."""
     rows = block if head is None else np.concatenate([block, head])
@@ -155,7 +175,7 @@ def _read_block(
         paths = read_paths(rows, need_transitions=False)
     except ValueError as error:
         raise ValueError(f"Counting from row {offset}: {error}") from None
-    lengths = paths.transitions * steps  # ones, and NaN at the holes
+    lengths = steps * (paths.steps if is_open else paths.transitions)  # ones, or NaN
     count = np.count_nonzero(lengths > 0)
     return read(Chunk(paths.rows, lengths, offset, even)), int(count)
 

@@ -154,6 +154,17 @@ class Moments:
             square=square,
         )
 
+    def shifted(self, first: Self, second: Self) -> Self:
+        """Return these, changed as the unweighted ``first`` is to ``second``."""
+        return replace(
+            self,
+            state=self.state + (second.state - first.state),
+            velocity=self.velocity + (second.velocity - first.velocity),
+            gram=self.gram + self.weight * (second.gram - first.gram),
+            cross=self.cross + self.weight * (second.cross - first.cross),
+            square=self.square + self.weight * (second.square - first.square),
+        )
+
     def normalize(self) -> Self:
         """Scale the weights to a mean of one."""
         gram, cross, square = (

@@ -2,12 +2,16 @@
 
 import operator
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from ouslope._input import Paths, Tail
+from ouslope._input._steps import between_complete, count_steps
 from ouslope._moments._chunks import Chunk
 from ouslope._moments._moments import M
 from ouslope._progress import track_map
@@ -27,10 +31,31 @@ class Source:
         self.whole = Chunk(paths.rows, paths.transitions, 0, paths.step is not None)
         self.n_sure = paths.n_transitions  # the transitions known before reading
         self.n_series = paths.rows.shape[1]
+        self._held = held
         if held is not None:
+            complete = ~np.isnan(held.rows).any(axis=1)
+            held = replace(held, steps=between_complete(held.steps, complete))
             self.whole = held.then(self.whole)
             self.n_sure += len(held.starts())
         self.n_possible = self.n_sure  # and the most that reading can find
+
+    def opened(self) -> Self:
+        """Return the same rows, with transitions even where they have a NaN."""
+        source, paths = copy(self), self.paths
+        count = count_steps(paths.steps)
+        paths = replace(paths, transitions=paths.steps, n_transitions=count)
+        Source.__init__(source, paths, self.n_threads)
+        if self._held is not None:
+            source.whole = self._held.then(source.whole)
+            source.n_sure = source.n_possible = count + len(self._held.starts())
+        source.n_series = self.n_series
+        return source
+
+    @property
+    def has_nan(self) -> bool:
+        """Whether a NaN is known of before reading."""
+        complete = self.paths.complete
+        return not (complete[0] if complete.strides == (0,) else complete.all())
 
     @property
     def first_step(self) -> float:

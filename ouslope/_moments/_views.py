@@ -25,14 +25,14 @@ def _both(
     return Joint((first(chunk), second(chunk)))
 
 
-class _View(Source):
+class View(Source):
     def __init__(self, source: Source) -> None:
         self.paths, self.whole, self._source = source.paths, source.whole, source
         self.n_sure, self.n_possible = source.n_sure, source.n_possible
         self.n_series = source.n_series
 
 
-class Tapped(_View):
+class Tapped(View):
     """Its first reading also sums ``tap``, so that rows need not be made again."""
 
     def __init__(self, source: Source, tap: Any) -> None:
@@ -63,7 +63,7 @@ class Last:
         return type(self)(self.n_rows, self.chunk.then(later.chunk))
 
 
-class Paired(_View):
+class Paired(View):
     """Transitions that no longer join up, each as a pair of rows of its own.
 
     ``change`` returns the state and the move of each step of a chunk.

@@ -98,7 +98,7 @@ def _migrate(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         state["_troubles"] = sorted(state.get("_troubles", ()))
         state["_fit"] = _fit(state.pop("_summary"), state.pop("_model", None), state)
         if "drift_" in state:
-            state |= {"adjustments_": (), "n_drivers_": 0}
+            state |= {"adjustments_": (), "n_drivers_": 0, "n_faults_": 0}
     elif "_evidence" in state:
         state["_clock"] = Clock(state.pop("_dt"), calendar=calendar)
         state |= _monitor(state.pop("_design"), state)

@@ -29,6 +29,7 @@ from ouslope._moments import (
 from ouslope._process import Memory, Process, variance_shares
 from ouslope._progress import reporting
 from ouslope._reading import LateStarter, learnt_step, open_source, read_input
+from ouslope._readings import may_fill, score_rows
 from ouslope._state import versioned
 from ouslope._threads import algebra
 from ouslope._typing import FloatArray
@@ -42,7 +43,12 @@ from ouslope._validation import (
 )
 from ouslope.bounds import normal_mixture_boundary
 from ouslope.drift import _prediction
-from ouslope.drift._parameters import check_alphas, check_n_jobs, settings_of
+from ouslope.drift._parameters import (
+    check_adjust,
+    check_alphas,
+    check_n_jobs,
+    settings_of,
+)
 from ouslope.exceptions import PathWarning
 from ouslope.simulation import CompoundPoisson, OUSimulator
 
@@ -161,20 +167,35 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         """
         with reporting(self, "partial_fit", X):
             clock, past = Clock.of(self.dt, self.time_unit), getattr(self, "_fit", None)
-            read = partial(read_input, self, X, times=times)
+            fills = self._fills_holes(reset=True)
+            read = partial(read_input, self, X, times=times, fills_holes=fills)
             try:
                 if past is not None:
                     known = replace(clock, calendar=self._clock.calendar)
                     paths = read(known, reset=False, after=self._tail)
             except LateStarter as late:
-                warnings.warn(f"{late} The stream starts again here.", PathWarning, 5)
-                past = None
+                past = self._admit(late.columns, self._tail) if fills else None
+                if past is None:
+                    warnings.warn(
+                        f"{late} The stream starts again here.", PathWarning, 5
+                    )
+                else:
+                    paths = read(known, reset=False, after=self._tail)
             if past is None:
                 self._troubles = []
                 paths = read(clock, reset=True, need_transitions=False)
             source = Source(paths, check_n_jobs(self.n_jobs))
             self._learn(source, exog, past or Fit(settings_of(self)))
         return self
+
+    def _admit(self, columns: list[int], tail: Tail) -> Fit | None:
+        """Return the stream's past with holes in ``columns``, if it holds its rows."""
+        if (past := self._fit.with_holes(columns)) is not None:
+            self._empty: list[int] = [j for j in self._empty if j not in columns]
+            rows = tail.rows.astype(float)
+            rows[:, columns] = np.nan
+            self._tail: Tail = replace(tail, rows=rows)
+        return past
 
     def regularization_path(
         self,
@@ -229,8 +250,19 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         """Validate ``X``, and return it ready to be read in chunks."""
         clock = Clock.of(self.dt, self.time_unit) if reset else self._clock
         return open_source(
-            self, X, clock, check_n_jobs(self.n_jobs), times, reset=reset
+            self,
+            X,
+            clock,
+            check_n_jobs(self.n_jobs),
+            times,
+            reset=reset,
+            fills_holes=self._fills_holes(reset=reset),
         )
+
+    def _fills_holes(self, *, reset: bool) -> bool:
+        if reset:
+            return may_fill(check_adjust(self.adjust, self.discretization))
+        return may_fill(self._fit.settings.adjust)
 
     def _run(
         self, source: Source, exog: Any, method: Method, past: Fit | None
@@ -245,12 +277,13 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         method = self._method()
         fit, choice, troubles = self._run(source, exog, method, past)
         self._clock: Clock = source.paths.clock
-        self._tail: Tail = source.tail()
+        self._tail = source.tail()
         self._fit: Fit = fit
         if choice is None:
             return
         regression, solution = choice.regression, choice.solution
-        self.adjustments_ = tuple(fit.adjustment.names) if fit.adjustment else ()
+        self.adjustments_ = fit.adjustments
+        self.n_faults_ = fit.readings.n_faults
         self.n_drivers_ = fit.adjustment.n_drivers if fit.adjustment else 0
         self.drift_ = regression.units.natural_drift(solution.drift) + 0.0  # no -0.0
         self.alpha_, self.dual_gap_ = float(choice.alpha), float(solution.gap)
@@ -358,7 +391,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         """Return the mean Gaussian log-likelihood of the transitions in ``X``.
 
         The Gaussian has the mean and the variance of the fitted model, jumps included.
-        No row is filtered out. Columns that were constant in ``fit`` are left out.
+        No jump is filtered out, but holes and faults add nothing. Columns that were
+        constant in ``fit`` are left out.
 
         Parameters
         ----------
@@ -384,7 +418,9 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
                     "search, call sklearn.set_config(enable_metadata_routing=True), or "
                     "index X by durations and set time_unit."
                 )
-            return _prediction.score(process, self._open(X, times, reset=False), exog)
+            score = partial(_prediction.score, process, exog=exog)
+            source = self._open(X, times, reset=False)
+            return score_rows(self._fit.reader(), source, score)
 
     def predict(
         self,
@@ -414,8 +450,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         Returns
         -------
         ndarray or list of ndarray
-            In the shape and the row order of ``X``. A row with a NaN gives NaN. A Dask
-            array gives a Dask array.
+            In the shape and the row order of ``X``. A Dask array gives a Dask array.
+            If ``adjust`` leaves holes alone, a row with a NaN gives NaN.
         """
         with self._fitted() as process:
             if horizon is None and self._clock.is_timed:
@@ -441,7 +477,8 @@ class BaseDrift(CallbackSupportMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array-like of shape (n_times, n_features)
-            The path so far. A model with no adjustments uses only its latest row.
+            The path so far. A model with no adjustments uses only its latest row,
+            unless that has holes.
         n_steps : int
             The number of steps of ``dt`` to look ahead: at most a million, and 50
             million over ``n_features``.

@@ -41,9 +41,10 @@ n_jobs : int, default=None
     BLAS is allowed.
 adjust : "auto", None or list of str, default="auto"
     What to allow for beside the drift: ``"path_means"``, ``"seasons"``,
-    ``"moving_mean"`` or ``"drivers"``. ``"auto"`` makes the adjustments that the rows
-    call for (none with ``"euler"``), a list makes those named, and None takes the rows
-    as they are. See :ref:`adjustments`.
+    ``"moving_mean"``, ``"drivers"``, ``"holes"`` or ``"faults"``. ``"auto"`` makes the
+    adjustments that the rows call for (none with ``"euler"``), a list makes those
+    named, and None takes the rows as they are. See :ref:`adjustments` and
+    :ref:`readings`.
 periods : array-like, default=None
     The periods of known cycles, in model time. A time index brings the day, the week
     and the year by itself.""",
@@ -99,6 +100,8 @@ n_drivers_ : int
 exog_effect_ : ndarray of shape (n_features, n_inputs)
     What a unit of each input adds to each series per unit of time. Defined only after
     a fit with ``exog``.
+n_faults_ : int
+    The number of cells that were taken for faulty readings or codes.
 n_jumps_ : int
     The number of entries that were taken for jumps.
 n_transitions_ : int

@@ -15,6 +15,7 @@ from ouslope._adjust import NAMES
 from ouslope._fit import Method, Regression, Settings
 from ouslope._linalg import is_definite
 from ouslope._process import SCHEMES
+from ouslope._readings import NAMES as READINGS
 from ouslope._solvers import Penalty, check_weights
 from ouslope._threads import available_threads
 from ouslope._typing import BoolArray, FloatArray
@@ -53,7 +54,7 @@ def settings_of(estimator: Any) -> Settings:
         check_flag(estimator.fit_intercept, "fit_intercept"),
         support,
         names,
-        _check_adjust(estimator.adjust, estimator.discretization),
+        check_adjust(estimator.adjust, estimator.discretization),
         _check_periods(estimator.periods),
     )
 
@@ -179,7 +180,7 @@ def _check_factors(value: Any, names: list[Any]) -> FloatArray:
     return factors.astype(np.float64)
 
 
-def _check_adjust(value: Any, discretization: str) -> list[str] | None:
+def check_adjust(value: Any, discretization: str) -> list[str] | None:
     if isinstance(value, str) and value == "auto":
         return [] if discretization == "euler" else None
     names = [] if value is None else [value] if isinstance(value, str) else value
@@ -187,7 +188,9 @@ def _check_adjust(value: Any, discretization: str) -> list[str] | None:
         raise ValueError(
             f"adjust must be 'auto', None or a list of names; got {value!r}."
         )
-    return [check_option(name, "Each name in adjust", NAMES) for name in names]
+    return [
+        check_option(name, "Each name in adjust", NAMES + READINGS) for name in names
+    ]
 
 
 def _check_periods(value: Any) -> FloatArray:

@@ -13,6 +13,7 @@ from ouslope._moments import WHOLE, Bins, Chunk, DaskSource, Source, is_dask_arr
 from ouslope._moments._dask import unmask
 from ouslope._process import Process, _whole, forecast_bands
 from ouslope._reading import open_source, read_input
+from ouslope._readings import filter_lazily, filter_paths
 from ouslope._typing import FloatArray
 
 # Within a bin the law of a step is taken as linear in its length. It all but is, over a
@@ -31,6 +32,10 @@ def predict(
 ) -> Any:
     """Return the expected state ``horizon`` after each row, in the layout of ``X``."""
     around, is_lazy = process.surroundings, is_dask_array(X)
+    if is_lazy:
+        clock = _clock(estimator, process, has_stamps=times is not None)
+        X = unmask(X, getattr(estimator, "_empty", []))
+        X = filter_lazily(estimator._fit.reader(), X, clock, times)
     if around is None:
         check_exog(None if exog is None else np.empty((0, 1)), 0)
         paths = _read(
@@ -39,7 +44,7 @@ def predict(
             np.zeros((1, X.shape[-1])) if is_lazy else X,
             None if is_lazy else times,
         )
-        rows = unmask(X, getattr(estimator, "_empty", [])) if is_lazy else paths.rows
+        rows = X if is_lazy else paths.rows
         expected = (rows - process.mean) @ process.natural_transition(horizon).T
         expected += process.mean
         return expected if is_lazy else paths.restore(expected)
@@ -51,7 +56,6 @@ def predict(
         return paths.restore(
             expect(regressors, _with_last_row(paths.rows, paths.steps, 0))
         )
-    clock = _clock(estimator, process, has_stamps=times is not None)
     source = open_source(estimator, X, clock, n_threads, times, reset=False)
     assert isinstance(source, DaskSource)
     regressors = around.regressors(_timeline(process, source.paths, exog)).through(
@@ -70,8 +74,8 @@ def _with_last_row(rows: FloatArray, steps: FloatArray, offset: int) -> Chunk:
     return Chunk(rows, np.append(steps, np.nan), offset, even=False)
 
 
-def score(process: Process, source: Source, exog: Any) -> float:
-    """Return the mean log-likelihood of the transitions."""
+def score(process: Process, source: Source, exog: Any) -> tuple[float, int]:
+    """Return the log-likelihood of the transitions, and their number."""
     fastest = np.abs(process.drift).sum(axis=1).max() or 1 / process.step
     bins = Bins(process.step, _BINS_PER_OCTAVE, _SHORT_DECAY / fastest)
     if (around := process.surroundings) is None:
@@ -86,7 +90,7 @@ def score(process: Process, source: Source, exog: Any) -> float:
         parts = list(source.reduce(read, "moments").values())
     with np.errstate(all="ignore"):
         total = sum(map(process.log_likelihood, parts))
-    return total / sum(part.count for part in parts)
+    return total, sum(part.count for part in parts)
 
 
 def forecast(
@@ -127,9 +131,9 @@ def _read(estimator: Any, process: Process, X: Any, times: Any) -> Paths:
     paths = read_input(
         estimator, X, clock, reset=False, need_transitions=False, times=times
     )
-    if clock.unit is None or paths.stamps is not None:
-        return paths
-    return replace(paths, steps=paths.steps * (process.step / clock.dt))
+    if clock.unit is not None and paths.stamps is None:
+        paths = replace(paths, steps=paths.steps * (process.step / clock.dt))
+    return filter_paths(estimator._fit.reader(), paths)
 
 
 def _timeline(

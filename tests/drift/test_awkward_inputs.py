@@ -94,10 +94,10 @@ def test_time_unit_counts_gaps_as_times_do(estimator, X):
         timed.forecast(X, 1)
 
 
-def test_rows_are_never_joined_across_a_hole(X):
+def test_unadjusted_rows_are_never_joined_across_a_hole(X):
     holed = X.copy()
     holed[:200, 2] = holed[1000] = np.nan
-    model = OULasso(dt=0.1).fit(holed)
+    model = OULasso(dt=0.1, adjust=None).fit(holed)
     assert model.n_transitions_ == 3000 - 200 - 3
     assert_allclose(model.drift_, OULasso(dt=0.1).fit([X[200:1000], X[1001:]]).drift_)
     assert_array_equal(np.isnan(model.predict(holed)).all(1), np.isnan(holed).any(1))

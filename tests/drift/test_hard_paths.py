@@ -70,9 +70,11 @@ def test_faulty_readings_are_named(X, value, n_cells):
     rows = 100 + 131 * np.arange(n_cells)
     frame.loc[rows, "b"] = value
     with pytest.warns(PathWarning, match=f"'b' leaps from .* to {value} and back"):
-        OULasso(dt=0.1).fit(frame)
+        OULasso(dt=0.1, adjust=None).fit(frame)
+    with pytest.warns(PathWarning, match=f"{value} in column 'b'"):
+        assert OULasso(dt=0.1).fit(frame).n_faults_ == n_cells
     frame.loc[rows, "b"] = np.nan
-    assert OULasso(dt=0.1).fit(frame).n_transitions_ == len(X) - 1 - 2 * n_cells
+    assert OULasso(dt=0.1).fit(frame).n_transitions_ == len(X) - 1
 
 
 def test_bands_match_the_residuals_where_no_noise_can_explain_them():
@@ -112,7 +114,7 @@ def test_a_pipeline_routes_the_horizon(X):
 def test_a_run_of_codes_for_missing_values_is_named(X, n_rows):
     X = X + 10
     X[500 : 500 + n_rows, 1] = -999
-    with pytest.warns(PathWarning, match="1 leaps from .* to -999 and back"):
+    with pytest.warns(PathWarning, match="-999 in column 1"):
         OULasso(dt=0.1).fit(X)
 
 

@@ -52,7 +52,7 @@ def test_a_wrong_parameter_is_named_and_leaves_no_trace(X, cls, name, value):
     [
         (lambda X: X[:2], "three|3"),
         (lambda X: np.where(X[9, 2] == X, np.inf, X), "infinity in row 9, column 2"),
-        (lambda X: np.where(np.arange(len(X))[:, None] % 2, np.nan, X), "NaN"),
+        (lambda X: np.where(np.arange(len(X))[:, None] % 50, np.nan, X), "NaN"),
         (lambda X: np.ones_like(X), "constant"),
         (lambda X: X * 1e200, "overflow"),
         (lambda X: np.zeros((20, 100_000)), "transpose"),
@@ -78,7 +78,12 @@ def test_the_mle_names_a_redundant_column(X):
         (lambda model, X: model.forecast(X, 0), "n_steps"),
         (lambda model, X: model.forecast(X, 1, level=95), "level"),
         (lambda model, X: model.forecast([X, X], 1), "one path"),
-        (lambda model, X: model.forecast(np.r_[X, np.nan * X[:1]], 1), "latest row"),
+        (
+            lambda model, X: (
+                model.set_params(adjust=None).fit(X).forecast(np.nan * X[:1], 1)
+            ),
+            "latest row",
+        ),
         (lambda model, X: model.conf_int(1), "level"),
         (lambda model, X: model.conf_int(planned_time=5), "anytime=True"),
         (lambda model, X: model.conf_int(anytime=True, planned_time=0), "planned_time"),

@@ -68,10 +68,10 @@ def test_faults_in_a_chunk_are_named(X):
     bad = X.copy()
     bad[::4] = np.nan
     with pytest.warns(PathWarning, match="NaN"):
-        OULasso(dt=0.1).fit(da.from_array(bad, chunks=1000))
+        OULasso(dt=0.1, adjust=None).fit(da.from_array(bad, chunks=1000))
     bad[::2] = np.nan
     with pytest.raises(ValueError, match="no complete transition"):
-        OULasso(dt=0.1).fit(da.from_array(bad, chunks=1000))
+        OULasso(dt=0.1, adjust=None).fit(da.from_array(bad, chunks=1000))
     bad[2005, 3] = np.inf
     with pytest.raises(ValueError, match=r"from row 2000.*infinity in row 5, column 3"):
         OULasso(dt=0.1).fit(da.from_array(bad, chunks=1000))

@@ -1,0 +1,101 @@
+"""What the holes cost each entry of the drift."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from scipy.special import exprel
+
+from ouslope._core._holes import measure_spans
+from ouslope._linalg import whitener
+from ouslope._moments import Chunk, Source
+from ouslope._process import Process
+from ouslope._readings._links import links_of, without_outages
+from ouslope._state import stored
+from ouslope._typing import FloatArray, IndexArray
+
+_LEAST_SHARE = 1e-4  # for series never seen together, whose intervals are then vast
+_MOST_DECAY = 50.0  # between two readings; nothing is left, and nothing overflows
+
+
+@stored("shortfall")
+@dataclass(frozen=True)
+class Shortfall:
+    """Sums over time, for each entry. They merge.
+
+    Filled cells follow the drift that filled them, so a fit to completed rows lies
+    between that drift and the one that the readings alone would give.
+    """
+
+    lost: FloatArray  # the time that the holes cost
+    lent: FloatArray  # that, times the drift that filled them
+    noisy: FloatArray  # the part of ``lost`` that still adds noise to the sums
+
+    @classmethod
+    def of(cls, lost: FloatArray, process: Process, *, is_drawn: bool) -> Self:
+        """Return that of holes that ``process`` filled, with draws or in expectation.
+
+        Even then, the noise that a series shares with the others is filled in by them.
+        """
+        shared, units = np.ones(len(lost)), process.units
+        if not is_drawn:
+            law = process.covariance(process.step, with_jumps=False)
+            own = 1 / (law.diagonal() * np.sum(whitener(law) ** 2, axis=0))
+            shared[units.varying] = np.maximum(1 - own, 0)
+        return cls(
+            lost, lost * units.natural_drift(process.drift), lost * shared[:, None]
+        )
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.lost + other.lost, self.lent + other.lent, self.noisy + other.noisy
+        )
+
+    def deviations(self, duration: float) -> FloatArray:
+        """Return that of each entry's score, over what whole rows would give."""
+        return np.sqrt(
+            np.clip(1 - (self.lost - self.noisy) / duration, _LEAST_SHARE, 1)
+        )
+
+    def restore(
+        self,
+        drift: FloatArray,
+        error: FloatArray,
+        duration: float,
+        *,
+        is_adjusted: bool,
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return an estimate and its errors, from those that take the rows for whole.
+
+        If the model ``is_adjusted``, it may not see the plain drift that filled them.
+        """
+        share = np.maximum(1 - self.lost / duration, _LEAST_SHARE)
+        lent = np.where(error > 0, self.lent / duration, 0)
+        error = np.hypot(error * self.deviations(duration), is_adjusted * lent)
+        return (drift - lent) / share, error / share
+
+
+def lost_time(source: Source, bounds: IndexArray, process: Process) -> FloatArray:
+    """Return the time that the holes of these rows cost each entry."""
+    rates = np.maximum(process.units.embed(process.drift).diagonal(), 0)
+    return source.reduce(partial(_lost_time, bounds, process.step, rates), "holes")
+
+
+def _lost_time(
+    bounds: IndexArray, step: float, rates: FloatArray, chunk: Chunk
+) -> FloatArray:
+    holes = np.isnan(chunk.rows)
+    links = without_outages(links_of(chunk, bounds, step), holes)
+    used = chunk.steps * links > 0
+    spans = measure_spans(holes.view(np.uint8), links)[used]
+    steps, kept = links[used, None], np.ones_like(spans)
+    # Readings that are a decay x apart keep x / (eˣ - 1) of a continuous path's worth.
+    at, series = np.nonzero(spans > steps)
+    spans, own = spans[at, series], steps[at, 0]
+    is_bridged = np.isfinite(spans)
+    decays = rates[series] * np.array([own, np.where(is_bridged, spans, 0)])
+    whole, left = exprel(np.minimum(decays, _MOST_DECAY))
+    kept[at, series] = is_bridged * whole / left
+    kept *= np.sqrt(steps)
+    return np.asarray(np.maximum(steps.sum() - kept.T @ kept, 0))

@@ -1,0 +1,38 @@
+"""What a fit keeps of its readings."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ouslope._process import Process
+from ouslope._readings._faults import Faults
+from ouslope._readings._information import Shortfall
+from ouslope._readings._survey import Survey
+from ouslope._state import Lazy, stored
+from ouslope._typing import FloatArray
+
+NAMES = "holes", "faults"
+
+
+def may_fill(adjust: list[str] | None) -> bool:
+    """Return whether these adjustments let a NaN cost its cell alone."""
+    return adjust is None or any(name in adjust for name in NAMES)
+
+
+@stored("readings")
+@dataclass(frozen=True)
+class Readings:
+    names: tuple[str, ...] = ()  # of the adjustments that were made
+    survey: Survey | None = None
+    faults: Faults = field(default_factory=Faults)
+    n_faults: int = 0
+    shortfall: Shortfall | None = None
+    # What fills the holes of later rows, if the fitted process is not a plain one.
+    plain: Lazy[Process] | None = None
+
+    def with_survey(self, survey: Survey) -> Self:
+        """Add the moves of true readings, by which later ones are judged."""
+        return replace(self, survey=self.survey + survey if self.survey else survey)
+
+    def deviations(self, duration: float) -> FloatArray | None:
+        """Return that of each entry's score, over what whole rows would give."""
+        return self.shortfall.deviations(duration) if self.shortfall else None
