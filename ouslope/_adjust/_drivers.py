@@ -17,6 +17,7 @@ _MUTED = 0.1  # of a residual along a driver's loadings still counts
 _SERIES_PER_DRIVER = 3  # with more drivers, too little of the network is left
 # Times the Marchenko-Pastur edge. Heavy tails alone take eigenvalues a bit beyond it.
 _FACTOR = 1.5
+_COMMON = 3  # a first eigenvalue beyond what a few edges within a step give
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def common_factors(design: Design, source: int, at_least: int) -> FloatArray:
     """Return the sources' leading components, one for each factor in the moves."""
     d, block = design.size, design.block(source)
     edge = _FACTOR * (1 + np.sqrt(d / design.count)) ** 2
-    count = int(np.sum(np.linalg.eigvalsh(to_correlation(design.square)[1]) > edge))
+    sizes = np.linalg.eigvalsh(to_correlation(design.square)[1])
+    count = int(np.sum(sizes > edge)) if sizes[-1] > min(_COMMON, d / 2) else 0
     count = min(max(count, at_least), d // _SERIES_PER_DRIVER)
     factors = np.zeros((len(design.gram), count))
     if count:

@@ -7,11 +7,15 @@ from ouslope._fit._criterion import Criterion
 from ouslope._fit._describe import describe
 from ouslope._fit._linearize import tame
 from ouslope._fit._loss import Loss
+from ouslope._fit._regression import Regression
 from ouslope._linalg import repair
 from ouslope._moments import Summary
 from ouslope._process import Process
 from ouslope._typing import FloatArray
 
+# On independent autoregressions, the z-scores of a pair had a variance of about 1 + 10
+# over their relaxation times, of which a random walk shows 4, and of 1 from 100 on.
+_SPURIOUS, _WALK, _STEADY = 10, 4, 100
 _TOL = 1e-5  # of the first fit, whose error the Newton step mends
 # How fast trust in the model's Gram matrix falls with the share of non-zeros. It was
 # chosen on simulated networks, with DREAM4 in view.
@@ -59,8 +63,19 @@ def debias(
     variance = np.outer(rows, columns) / excess / problem.duration
     if summary.volatility is not None:
         variance *= regression.units.select(summary.volatility.inflation)
+    if share is None:
+        variance *= _spurious_inflation(regression)
     natural, support = regression.units.natural_drift, regression.support
     return natural(drift * support), natural(np.sqrt(variance) * support)
+
+
+def _spurious_inflation(regression: Regression) -> FloatArray:
+    """Return how much more an entry varies between two series that wander."""
+    relaxations = np.maximum(regression.count * (1 - regression.memory), _WALK)
+    both = np.add.outer(relaxations, relaxations)
+    inflation = 1 + _SPURIOUS * np.maximum(1 / both - 1 / _STEADY, 0)
+    np.fill_diagonal(inflation, 1)  # own rates allow for their bias instead
+    return np.asarray(inflation)
 
 
 def _expected_gram(

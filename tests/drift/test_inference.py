@@ -114,3 +114,10 @@ def test_anytime_intervals_are_wider_and_tightest_when_planned(X):
     ]
     assert_allclose(factors[1], 3.0352089903763 / 1.959964)
     assert (factors[1] < np.minimum(factors[0], factors[2])).all()
+
+
+@pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+def test_independent_random_walks_seldom_have_edges():
+    walks = np.random.default_rng(0).standard_normal((60, 500, 5)).cumsum(axis=1)
+    has_edges = [len(OUMLE().fit(X).edges(fdr=0.1)["source"]) > 0 for X in walks]
+    assert np.mean(has_edges) <= 0.2
