@@ -31,6 +31,7 @@ class Request:
     jump_threshold: float | None
     is_stream: bool  # whether more rows may come
     is_open: bool  # and these cannot be read again then
+    fit_intercept: bool
 
     @property
     def is_auto(self) -> bool:
@@ -48,6 +49,13 @@ class Request:
         """Refuse what these rows cannot give."""
         if not source.n_possible:
             return
+        if not (self.fit_intercept or self.is_stream or timeline.exog is None):
+            is_constant = np.ptp(timeline.exog, axis=0) == 0
+            if timeline.exog[0, is_constant].any():
+                raise ValueError(
+                    "A constant column of exog is an intercept. Drop it, and set "
+                    "fit_intercept=True."
+                )
         if len(self.periods) and self.may_make("seasons"):
             span = np.inf if self.is_stream else timeline.extent()[0]
             _seasons.check_periods(self.periods, _typical_step(source), span)

@@ -103,5 +103,10 @@ def review(
     )
     if findings is None:
         return Review(history)
+    if not request.fit_intercept:  # the mean of the inputs then acts too
+        centre = findings.adjustment.centre.copy()
+        centre[findings.columns.exog] = 0
+        adjustment = replace(findings.adjustment, centre=centre)
+        findings = replace(findings, adjustment=adjustment)
     change = partial(findings.adjustment.change, regressors, history.bins)
     return Review(history, findings, Paired(source, change))

@@ -60,7 +60,7 @@ def surround(
     spans = plan.spans[: len(memory.spans) if memory else 0]
     plan = replace(plan, spans=spans, waves=plan.waves[findings.waves], origin=mean)
     doubts = _path_doubts(history, sums) if "path_means" in adjustment.names else None
-    surroundings = Surroundings(plan, cycles, means[d:], doubts)
+    surroundings = Surroundings(plan, cycles, means[d:] * has_mean, doubts)
     return replace(process, surroundings=surroundings, memory=memory)
 
 

@@ -10,11 +10,19 @@ from ouslope._fit._describe import describe
 from ouslope._fit._filtering import settle_filter
 from ouslope._fit._method import Method
 from ouslope._fit._pilot import fit_pilot, make_loss
-from ouslope._fit._regression import Regression, TooLittleData
+from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
 from ouslope._linalg import whitener
-from ouslope._moments import WHOLE, Groups, Source, Summary, filter_jumps, sum_rows
+from ouslope._moments import (
+    WHOLE,
+    Groups,
+    Source,
+    Summary,
+    TooLittleData,
+    filter_jumps,
+    sum_rows,
+)
 from ouslope._process import Process
 from ouslope._readings import (
     NAMES,

@@ -10,8 +10,7 @@ from scipy import special
 
 from ouslope._fit._settings import Settings
 from ouslope._fit._turns import with_fast_turns
-from ouslope._moments import Bin, Moments
-from ouslope._moments import TooLittleData as TooLittleData
+from ouslope._moments import Bin, Moments, TooLittleData
 from ouslope._process import MAX_DECAY, SCHEMES, Scheme
 from ouslope._solvers import Penalty
 from ouslope._typing import BoolArray, FloatArray

@@ -10,11 +10,11 @@ from ouslope._fit._filtering import find_faults, settle_filter
 from ouslope._fit._first_sums import first_sums
 from ouslope._fit._mending import plain_process
 from ouslope._fit._method import Choice, Method
-from ouslope._fit._regression import Regression, TooLittleData
+from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
 from ouslope._input import Timeline
-from ouslope._moments import Source, filter_jumps, sum_rows
+from ouslope._moments import Source, TooLittleData, filter_jumps, sum_rows
 from ouslope._moments._summary import stays_young
 from ouslope._moments._views import Paired
 from ouslope._process import Process
@@ -46,6 +46,7 @@ def fit_drift(
         threshold,
         is_stream,
         is_open,
+        settings.fit_intercept,
     )
 
     # 1. Fill any holes and faults, and sum the rows, keeping apart any folds.

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ouslope._fit._loss import Loss, find_fixed_point, penalised
-from ouslope._fit._regression import Regression, TooLittleData
+from ouslope._fit._regression import Regression
 from ouslope._linalg import independent_part
+from ouslope._moments import TooLittleData
 from ouslope._solvers import Penalty, Problem, Solution
 from ouslope._typing import BoolArray
 

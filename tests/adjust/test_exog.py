@@ -88,3 +88,14 @@ def test_displays_pass_them_on(frames):
         model, X, alphas=[2 * model.alpha_, model.alpha_], exog=exog[:1000]
     )
     assert_allclose(path.drifts[-1], model.drift_, atol=0.01)
+
+
+def test_with_no_intercept_the_mean_of_the_inputs_acts_too(make):
+    case = make("exog")
+    X, exog = case.X, case.inputs["exog"]
+    model = OULasso(**case.params, fit_intercept=False).fit(X, exog=exog)
+    assert_allclose(model.drift_, case.drift, atol=0.2)
+    assert_allclose(model.exog_effect_, case.effect, atol=0.2)
+    assert_allclose((X[1:] - model.predict(X, exog=exog)[:-1]).mean(0), 0, atol=0.05)
+    with pytest.raises(ValueError, match="fit_intercept=True"):
+        model.fit(X, exog=np.ones(len(X)))
