@@ -100,19 +100,9 @@ def carry_over(
             after, Sums.unweighted(after, after), bins=past.bins, n_pairs=past.n_pairs
         )
 
-    def shift(part: Moments, first: Moments, second: Moments) -> Moments:
-        return replace(
-            part,
-            state=part.state + (second.state - first.state),
-            velocity=part.velocity + (second.velocity - first.velocity),
-            gram=part.gram + part.weight * (second.gram - first.gram),
-            cross=part.cross + part.weight * (second.cross - first.cross),
-            square=part.square + part.weight * (second.square - first.square),
-        )
-
     raw, *sums = (
         Table(
-            (cell, shift(part, before[cell], after[cell])) for cell, part in t.items()
+            (cell, part.shifted(before[cell], after[cell])) for cell, part in t.items()
         )
         for t in (past.raw, *vars(past.sums).values())
     )

@@ -91,7 +91,7 @@ def common_factors(design: Design, source: int, at_least: int) -> FloatArray:
     d, block = design.size, design.block(source)
     edge = _FACTOR * (1 + np.sqrt(d / design.count)) ** 2
     sizes = np.linalg.eigvalsh(to_correlation(design.square)[1])
-    count = int(np.sum(sizes > edge)) if sizes[-1] > min(_COMMON, d / 2) else 0
+    count = int(np.sum(sizes > edge)) if sizes[-1] > _COMMON else 0
     count = min(max(count, at_least), d // _SERIES_PER_DRIVER)
     factors = np.zeros((len(design.gram), count))
     if count:

@@ -65,6 +65,8 @@ def diagnose(
             "returns, in time order, or sample more often."
         )
 
+    if has_memory and unadjusted.size == regression.size:
+        loss = np.maximum(loss, 1 - unadjusted.memory)  # or it is in the moving mean
     reversion = regression.duration * loss / step
     is_adrift = reversion < _ONE_PERCENT
     if 2 * np.count_nonzero(is_adrift) <= len(is_adrift):

@@ -21,6 +21,7 @@ _NEIGHBOURS = 10  # the distinct values after a gap, whose span is its yardstick
 N_EXTREMES = _MAX_CODES + _NEIGHBOURS
 _GAP = 2.0  # in such spans; a Gaussian column has one at about 5 deviations
 _WIDE_GAP = 20.0  # where the yardstick is a few levels, as for counts and dummies
+_BEYOND_CEILING = 0.1  # of the column's range; a ceiling such as 100% lies closer
 _FILL_GAP = 1e12  # no tail reaches this far, but fill values such as 1e20 do
 _LEAST_ROUND = 99  # smaller round numbers are common in rounded data
 _REPEATS = 2  # times those of any neighbour, which ``ffill`` repeats just as often
@@ -115,6 +116,7 @@ def _judge(
                 return True
             # A large count is round by chance, and lots are round by design.
             is_odd = sign < 0 or count > 1 or any(x % 1 for x in near)
+            is_odd &= gap > _BEYOND_CEILING * (near[0] - far_end)
             if is_odd and is_varied and 2 * sum(map(_is_round, near)) < len(near):
                 return True
             if sign < 0 and is_wide and near[0] <= 0:  # the only negative value

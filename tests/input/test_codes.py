@@ -88,3 +88,8 @@ def test_the_worst_is_quoted():
     rows[:2, 1], rows[5, 0] = -9999, -200
     with pytest.warns(PathWarning, match="'b' of X holds -9999 in 2 row.*1 other"):
         warn_of_codes(rows, find_codes(rows), ["a", "b"])
+
+
+def test_a_ceiling_is_no_code():
+    humidity = np.random.default_rng(0).uniform(15, 99, (5000, 1)).round(2)
+    assert not find_codes(np.where(humidity > 97, 100, humidity)).any()
