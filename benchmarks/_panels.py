@@ -13,7 +13,7 @@ from statsmodels.datasets import macrodata
 PULL = 8
 
 # These played no part in the design of the adjustments, and should be kept so.
-HELD_OUT = ["Rail", "Currencies", "Commodities"]
+FURTHER = ["Rail", "Currencies", "Commodities"]
 
 
 class Panel(NamedTuple):

@@ -22,7 +22,7 @@ from benchmarks._forecasters import (
 )
 from benchmarks._harness import print_table, run
 from benchmarks._panels import (
-    HELD_OUT,
+    FURTHER,
     packaged_panels,
     panels_in,
     placebo,
@@ -55,8 +55,8 @@ FINDERS = {
 
 def by_panel(measure, mean=np.mean):
     """Yield each panel's name and figures, and after each group of panels its mean."""
-    design = [name for name in PANELS if name not in HELD_OUT]
-    for label, names in ("Design panels", design), ("Held out", HELD_OUT):
+    design = [name for name in PANELS if name not in FURTHER]
+    for label, names in ("Design panels", design), ("Further panels", FURTHER):
         figures = [measure(PANELS[name]) for name in names]
         yield from zip(names, figures, strict=True)
         yield f"**{label}**", mean(figures, axis=0)

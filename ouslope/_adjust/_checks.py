@@ -68,7 +68,7 @@ class Checks:
     def is_like_prices(self) -> bool:
         """Whether several series wander, with a volatility that comes in waves.
 
-        They are no clean path, and the faintest memory would make false edges.
+        They are no clean path, and are best forecast much like random walks.
         """
         d, n = self.design.size, self.design.count
         excess = np.median(self.inflation.own[0]) - 1

@@ -128,15 +128,13 @@ def _called_for(
         return None, False
     design, inflation, drivers = checks.design, checks.inflation, checks.drivers()
     is_short, memory = checks.is_short, caution * checks.own_memory(drivers)
-    if memory < _CERTAIN or (is_short and len(drivers)) or checks.is_like_prices:
+    if memory < _CERTAIN or (is_short and len(drivers)):
         return fit(source, 0), True
     level, chance = _LEVEL, float(inflation.total.mean())
     if is_short and has_others:
         level = _EVEN_ODDS
-    elif (
-        is_short
-        and _LEVEL <= memory < DOUBTFUL_LEVEL
-        and factor_pays(design, support, chance)
+    elif _LEVEL <= memory < DOUBTFUL_LEVEL and (
+        checks.is_like_prices or (is_short and factor_pays(design, support, chance))
     ):
         level = DOUBTFUL_LEVEL
     has_factor = not len(drivers) and has_hidden_factor(design, support, chance)
@@ -147,8 +145,9 @@ def _called_for(
             memory >= level
             or caution * checks.own_memory(separation.drivers or drivers) >= level
         ):
-            return separation, False
-    return (fit(source, 0), True) if memory < level else (None, False)
+            return separation, checks.is_like_prices
+    # Prices with no memory keep their rows, but are forecast as under a moving mean.
+    return (fit(source, 0), True) if memory < level else (None, checks.is_like_prices)
 
 
 def _adjustment(

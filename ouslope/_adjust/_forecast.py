@@ -47,14 +47,16 @@ def _trusted_links(
     design: Design, separation: Separation, pull: FloatArray
 ) -> FloatArray:
     """Return the slopes of the edges in ``pull``, each shrunk by the doubt in it."""
-    sources = design.gram.diagonal()[design.block(separation.source)]
+    shared, block = separation.shared, design.block(separation.source)
+    sources = design.gram.diagonal()[block]
+    if design.wanders and not separation.source and not shared.size:
+        sources = 1 / np.sum(design.basis_of_blocks(0)[block] ** 2, axis=1).clip(RIDGE)
     information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
     squares = pull**2 * information * separation.share
     if design.wanders and not separation.source:
         squares /= _SPURIOUS
     kept = trusted_share(squares)
     np.fill_diagonal(kept, 0)
-    shared, block = separation.shared, design.block(separation.source)
     links = -(kept * pull) @ design.gram[block] @ shared @ shared.T
     links[:, block] += kept * pull
     return np.asarray(links)

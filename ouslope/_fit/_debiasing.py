@@ -63,7 +63,7 @@ def debias(
     variance = np.outer(rows, columns) / excess / problem.duration
     if summary.volatility is not None:
         variance *= regression.units.select(summary.volatility.inflation)
-    if share is None:
+    if share is None or share.min() == 1:  # else the drivers have taken their part
         variance *= _spurious_inflation(regression)
     natural, support = regression.units.natural_drift, regression.support
     return natural(drift * support), natural(np.sqrt(variance) * support)
