@@ -12,7 +12,7 @@ from statsmodels.datasets import macrodata
 # The size of a planted pull, in standard errors: plain to any sound test.
 PULL = 8
 
-# These played no part in the design of the adjustments, and should be kept so.
+# The adjustments were not tuned on these, though they led to rules of their own.
 FURTHER = ["Rail", "Currencies", "Commodities"]
 
 

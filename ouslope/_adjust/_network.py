@@ -22,7 +22,7 @@ from ouslope._typing import BoolArray, FloatArray
 
 _FIRST_LEVEL = 1.5  # deviations of a score; about where the risk of the Lasso is least
 _TOL, _MAX_ITER = 1e-3, 30  # of a fit that the next round repeats
-_N_ROUNDS = 3  # for the parts to settle; a fourth changed no edge in simulations
+_N_ROUNDS = 3  # for the parts to settle; a fourth changed nothing on real panels
 _PROVEN = 2.2  # times chance; on trial, false drivers stay near 1 and true ones near 3
 _SERIES_PER_TRIED = 6  # with fewer, part of the network itself passes for a driver
 _MOST_TRIED = 3  # drivers beyond the first count, which seldom missed more
