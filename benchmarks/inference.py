@@ -51,9 +51,9 @@ def bands():
     rows = []
     for name, case in CASES.items():
         row = [name]
-        for d in 10, 40, 120:
+        for d in 10, 40:
             covered = []
-            for seed in SEEDS:
+            for seed in SEEDS[:10]:
                 simulator = case.simulator(d, seed)
                 X = simulator.sample(round(max(400, 10 * d) / case.dt) + 2000)
                 model = OULasso(dt=case.dt).fit(X[:-2000])
@@ -61,7 +61,7 @@ def bands():
             row.append("{:.1f}, {:.1f}".format(*100 * np.mean(covered, axis=0)))
         rows.append(row)
     title = "Percent within 95% forecast bands, at 1 and at 20 steps"
-    print_table(title, ["Case", "d = 10", "d = 40", "d = 120"], rows)
+    print_table(title, ["Case", "d = 10", "d = 40"], rows)
 
 
 def anytime():
