@@ -1,5 +1,7 @@
 """Questions about covariance matrices, answered whatever the units of the series."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -11,6 +13,11 @@ EPS = float(np.finfo(np.float64).eps)
 _COLLINEAR = 1e-12
 RIDGE = 1e-9  # of each variance, which keeps collinear regressors clear of rounding
 _CHANCE = 3  # deviations that correlations must exceed, one by one and together
+
+
+def or_infinite(values: Any) -> FloatArray:
+    """Replace zeros, so that a quotient by them is zero."""
+    return np.where(values > 0, values, np.inf)
 
 
 def is_definite(matrix: FloatArray, floor: float = 0.0) -> bool:

@@ -123,7 +123,7 @@ class Checks:
         )
         common = len(pulls) * special.ndtr(-pulls.max())
 
-        k = max(int(np.sum(_ROWS_PER_OWN_LAG * d * spans <= n)), 1)
+        k = rest.n_spans_with(_ROWS_PER_OWN_LAG)
         z = (np.linalg.solve(root, scores[..., None])[..., 0] / own)[:, :k]
         chi2 = z**2 @ (1 / (1 + self._spurious[:k] + shift**2))
         repeats = max(np.vdot(alike, alike) / d, 1)

@@ -23,7 +23,7 @@ from ouslope._adjust._network import Separation, choose_source, separate
 from ouslope._adjust._path_means import demeaning_bias, paths_differ
 from ouslope._adjust._request import spans_for
 from ouslope._moments import Moments
-from ouslope._typing import BoolArray, FloatArray, IndexArray
+from ouslope._typing import BoolArray, IndexArray
 
 _LEVEL = 0.01  # of the test of a moving mean; with the others, 1% of clean paths fail
 _EVEN_ODDS = 0.5  # its level on a panel known to be unclean, and too short for power
@@ -160,10 +160,7 @@ def _adjustment(
     """Put a separation in the units of the data, and let the inputs take their part."""
     plan, inputs, series = history.plan, columns.inputs, columns.series
     d, width = sums.cross.shape
-    slopes = np.zeros((d, width))
-    slopes[np.ix_(series, columns.own)] = (
-        natural(separation.nuisance, columns) / sums.step
-    )
+    slopes = columns.natural(separation.nuisance, sums) / sums.step
     first = d * (len(plan.spans) + 1)  # of the inputs
     on_inputs, block = (
         np.zeros((d, width)),
@@ -195,9 +192,3 @@ def _adjustment(
         nuisance,
         share,
     )
-
-
-def natural(slopes: FloatArray, columns: Columns) -> FloatArray:
-    """Return a design's slopes in the units of the data."""
-    scale = columns.scale
-    return slopes * np.outer(scale, np.tile(1 / scale, slopes.shape[1] // len(scale)))

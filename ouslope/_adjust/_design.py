@@ -47,6 +47,10 @@ class Design:
         """Whether a typical series may be a random walk."""
         return self.typical_rate * self.count < _WANDERING
 
+    def n_spans_with(self, n_rows: int) -> int:
+        """Return how many spans have ``n_rows`` for each series and step, or one."""
+        return max(int(np.sum(n_rows * self.size * self.spans <= self.count)), 1)
+
     def block(self, k: int) -> slice:
         return slice(k * self.size, (k + 1) * self.size)
 
@@ -66,6 +70,12 @@ class Design:
         basis = np.zeros((len(self.gram), len(index)))
         basis[index] = whitener(self.gram[np.ix_(index, index)]).T
         return basis
+
+    @cached_property
+    def inverse(self) -> FloatArray:
+        """That of the Gram matrix of ``x``."""
+        basis = self.basis_of_blocks(0)[self.block(0)]
+        return basis @ basis.T
 
     def given(self, basis: FloatArray) -> Self:
         """Partial out the orthonormal regressors ``w @ basis``."""

@@ -82,8 +82,8 @@ class Drivers:
 
 def fast_blocks(design: Design) -> list[int]:
     """Return the running means that are fast enough to be regressed on as a whole."""
-    fits = _ROWS_PER_FAST_LAG * design.size * design.spans[:N_FAST] <= design.count
-    return list(range(1, 1 + min(max(int(fits.sum()), 1), len(design.spans))))
+    count = min(design.n_spans_with(_ROWS_PER_FAST_LAG), N_FAST, len(design.spans))
+    return list(range(1, count + 1))
 
 
 def common_factors(design: Design, source: int, at_least: int) -> FloatArray:

@@ -25,8 +25,7 @@ def forecast_slopes(
     design: Design, separation: Separation, pull: FloatArray, *, has_own_memory: bool
 ) -> FloatArray:
     """Return the slopes of the moves on all of ``w``, given those on the sources."""
-    d, n = design.size, design.count
-    n_shared = max(int(np.sum(_ROWS_PER_SHARED_LAG * d * design.spans <= n)), 1)
+    n_shared = design.n_spans_with(_ROWS_PER_SHARED_LAG)
     blocks = list(range(1, min(n_shared, len(design.spans)) + 1))
     if has_own_memory:
         links = _trusted_links(design, separation, pull)
@@ -49,13 +48,12 @@ def _trusted_links(
     """Return the slopes of the edges in ``pull``, each shrunk by the doubt in it."""
     shared, block = separation.shared, design.block(separation.source)
     sources = design.gram.diagonal()[block]
-    if design.wanders and not separation.source and not shared.size:
-        sources = 1 / np.sum(design.basis_of_blocks(0)[block] ** 2, axis=1).clip(RIDGE)
-    information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
-    squares = pull**2 * information * separation.share
     if design.wanders and not separation.source:
-        squares /= _SPURIOUS
-    kept = trusted_share(squares)
+        if not shared.size:  # what the other series leave of each
+            sources = 1 / design.inverse.diagonal().clip(RIDGE)
+        sources = sources / _SPURIOUS
+    information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
+    kept = trusted_share(pull**2 * information * separation.share)
     np.fill_diagonal(kept, 0)
     links = -(kept * pull) @ design.gram[block] @ shared @ shared.T
     links[:, block] += kept * pull
@@ -90,20 +88,19 @@ def _driven_links(
 
 def _tamed(design: Design, own: FloatArray, cross: FloatArray) -> FloatArray:
     """Return the slopes if they do not explode, or else the best shrunk ones."""
+    if not _explodes(design, own + cross):
+        return own + cross
     damping = np.eye(*own.shape) * _UNIT_ROOT_BIAS / design.count
     tries = [own + cross - damped * damping for damped in (0.1, 0.3, 1, 3, 10)]
     tries += [own + share * cross - damping for share in (0.5, 0.25)]
     tries += [own, *((1 - 2.0**-k) * own for k in range(1, 7))]
     tries.sort(key=lambda slopes: design.noise(slopes).trace())
-    for slopes in [own + cross, *tries]:
-        if not _explodes(transition_of(slopes, design.spans), design.count):
-            return slopes
-    return 0 * own
+    return next((each for each in tries if not _explodes(design, each)), 0 * own)
 
 
-def _explodes(power: FloatArray, count: int) -> bool:
+def _explodes(design: Design, slopes: FloatArray) -> bool:
     """Return whether responses grow on. Chained unit roots do, as eigenvalues hide."""
-    limit = np.inf
+    power, count, limit = transition_of(slopes, design.spans), design.count, np.inf
     for doubling in range(_N_DOUBLINGS):
         size = np.abs(power).max()
         if not RIDGE < size < min(limit, 1 / RIDGE):

@@ -51,6 +51,13 @@ class Columns:
     def inputs(self) -> IndexArray:
         return np.concatenate([self.waves, self.exog])
 
+    def natural(self, slopes: FloatArray, sums: Moments) -> FloatArray:
+        """Return a design's slopes on all regressors, in the units of the data."""
+        n_blocks, whole = len(self.own) // len(self.series), np.zeros_like(sums.cross)
+        units = np.outer(self.scale, np.tile(1 / self.scale, n_blocks))
+        whole[np.ix_(self.series, self.own)] = slopes * units
+        return whole
+
 
 def regress(sums: Moments, inputs: IndexArray) -> tuple[FloatArray, FloatArray]:
     """Return the slopes of all regressors, and of the velocities, on the ``inputs``."""

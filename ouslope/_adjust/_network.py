@@ -119,7 +119,7 @@ def separate(
     def settle(hidden: Drivers, links: FloatArray) -> _Parts:
         """Fit the three parts in turn, with this number of drivers."""
         own, links = np.zeros_like(links), links.copy()
-        for _ in range(_N_ROUNDS):
+        for remaining in reversed(range(_N_ROUNDS)):
             shared = design.basis(np.hstack([factors, hidden.values]))
             rest, precision = design.given(shared), hidden.precision
             if has_own:
@@ -133,8 +133,9 @@ def separate(
             root = noise_whitener(design.noise(whole) * n / dof, n)
             left -= left @ factors @ (design.gram @ factors).T
             find = partial(Drivers.find, root, np.sqrt(n) * left, basis)
-            last, hidden = hidden, find(chance, (len(hidden), len(hidden)))
-        return _Parts(own, links, whole, shared, last, find)
+            if remaining:
+                hidden = find(chance, (len(hidden), len(hidden)))
+        return _Parts(own, links, whole, shared, hidden, find)
 
     # Edges stand in for a driver that is left out, so one more is tried, and kept if it
     # stands out once they have given way. Real series with a moving mean pass that test

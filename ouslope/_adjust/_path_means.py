@@ -26,8 +26,7 @@ def demeaning_bias(design: Design, n_paths: int) -> FloatArray:
     is Nickell's bias, at the transition matrix that is left once it is corrected.
     """
     d, x, length = design.size, design.block(0), design.count / n_paths
-    basis = design.basis_of_blocks(0)[x]
-    inverse, identity = basis @ basis.T, np.eye(d)
+    inverse, identity = design.inverse, np.eye(d)
     slopes = design.cross[:, x] @ inverse
     noise = (design.square - slopes @ design.cross[:, x].T) * length / (length - 1)
     summing = np.kron(np.eye(3, k=1) + np.diag([0, 1, 1]), identity)
@@ -57,14 +56,12 @@ def paths_differ(sums: Moments, means: Moments, *, is_within: bool) -> bool:
     within = design_of(sums, columns, np.empty(0))
     between = design_of(replace(means, step=sums.step), columns, np.empty(0))
     n, n_paths, x = within.count, between.count, within.block(0)
-    basis = within.basis_of_blocks(0)[x]
-    inverse = basis @ basis.T
-    slopes = within.cross[:, x] @ inverse
+    slopes = within.cross[:, x] @ within.inverse
     noise = within.square - slopes @ within.cross[:, x].T
     root = noise_whitener(noise * n / max(n - d - n_paths, 1) + RIDGE * np.eye(d), n)
     residuals = between.noise(slopes + demeaning_bias(within, n_paths))
     # The slopes' own error adds to the residuals, the more the further the means lie.
     dof = d * (n_paths - 1)
     chi2 = n * np.vdot(root @ residuals, root)
-    chi2 /= 1 + np.vdot(inverse, between.gram) / (n_paths - 1)
+    chi2 /= 1 + np.vdot(within.inverse, between.gram) / (n_paths - 1)
     return bool(chi2 > _LEAST_EXCESS * dof and special.chdtrc(dof, chi2) < _LEVEL)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from ouslope._linalg import whitener
+from ouslope._linalg import or_infinite, whitener
 from ouslope._moments import Moments
 from ouslope._moments._reservoir import Reservoir
 from ouslope._moments._residuals import quantiles
@@ -38,11 +38,9 @@ class Trimmer:
         gram, cross, square = plain.gram, plain.cross, plain.square.diagonal()
         if plain.count < _ROWS_PER_SERIES * len(gram):
             gram, cross = np.diag(gram.diagonal()), np.diag(cross.diagonal())
-        units = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))
+        units = np.sqrt(or_infinite(gram.diagonal()))
         root = whitener(gram / np.outer(units, units)) / units
-        return cls(
-            -cross @ root.T @ root, np.sqrt(np.where(square > 0, square, np.inf))
-        )
+        return cls(-cross @ root.T @ root, np.sqrt(or_infinite(square)))
 
     def widened(self, probe: Reservoir, origin: FloatArray, threshold: float) -> Self:
         """Let all within ``threshold`` robust deviations of the ``probe`` pass too."""
@@ -55,7 +53,7 @@ class Trimmer:
         noise = moves / roots + roots * (probe.values[:, 0] - origin) @ self.pull.T
         sizes = quantiles(np.where(moves == 0, np.nan, np.abs(noise)), _LEVEL)
         sizes = np.nan_to_num(sizes) / ndtri((1 + _LEVEL) / 2)
-        limits = np.where(sizes > 0, threshold * sizes, np.inf)
+        limits = threshold * or_infinite(sizes)
         limits = limits if self.limits is None else np.maximum(limits, self.limits)
         sticky = sizes * (np.mean(moves == 0, axis=0) > _STICKY)
         return replace(self, limits=limits, sticky=sticky)
@@ -105,11 +103,9 @@ class Sizes:
         if not self.count:
             return Inflation.none(len(series))
         apart = np.asarray(self.lags * self.noise / self.count)
-        ratios = np.maximum(self.joint / np.where(apart > 0, apart, np.inf), 1)
+        ratios = np.maximum(self.joint / or_infinite(apart), 1)
         return Inflation(*ratios[..., series])
 
     def clipped(self) -> FloatArray:
         """Return the factor by which clipping has cut each series' deviation."""
-        return np.sqrt(
-            self.whole / np.where(np.asarray(self.noise) > 0, self.noise, np.inf)
-        ).clip(1)
+        return np.sqrt(self.whole / or_infinite(self.noise)).clip(1)

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ouslope._adjust._decide import Findings, natural
+from ouslope._adjust._decide import Findings
 from ouslope._adjust._forecast import forecast_slopes, trusted_share
 from ouslope._adjust._history import History
 from ouslope._adjust._inputs import regress
+from ouslope._linalg import or_infinite
 from ouslope._moments import Moments
 from ouslope._process import Memory, Process, Surroundings
 from ouslope._typing import FloatArray
@@ -30,10 +31,7 @@ def surround(
         part[:, len(columns.waves) :] for part in regress(sums, columns.inputs)
     )
     pull = process.scheme.pull(units.natural_drift(process.drift), sums.step)
-    slopes = np.zeros_like(sums.cross)
-    slopes[np.ix_(columns.series, columns.own)] = (
-        natural(findings.separation.nuisance, columns) / sums.step
-    )
+    slopes = columns.natural(findings.separation.nuisance, sums) / sums.step
     slopes[:, adjustment.source * d :][:, :d] -= pull
     effect: FloatArray = (on_moves - slopes @ on_states)[units.varying] / units.scale[
         :, None
@@ -74,27 +72,24 @@ def _memory(
     *,
     has_mean: bool,
 ) -> Memory:
-    design, columns, step = findings.design, findings.columns, findings.sums.step
-    scale, series, units = columns.scale, columns.series, process.units
+    design, columns, sums = findings.design, findings.columns, findings.sums
+    scale, series, units, step = columns.scale, columns.series, process.units, sums.step
     links = -step * pull[np.ix_(series, series)] * (scale / scale[:, None])
     has_own = "moving_mean" in findings.adjustment.names
     slopes = forecast_slopes(design, findings.separation, links, has_own_memory=has_own)
 
     # Back to the units of the process, in which a series may have failed to vary.
     d, n_blocks = len(units.varying), design.n_blocks
-    own = columns.own[: n_blocks * len(series)]
-    whole, noise = np.zeros((d, n_blocks * d)), np.zeros((d, d))
-    whole[np.ix_(series, own)] = natural(slopes, columns)
+    whole, noise = columns.natural(slopes, sums)[:, : n_blocks * d], np.zeros((d, d))
     n_used = min(n_blocks + len(columns.inputs), design.count / 2)
     noise[np.ix_(series, series)] = (
         design.noise(slopes) * np.outer(scale, scale) / (1 - n_used / design.count)
     )
     gains = history.sizes.clipped() * np.ones(d)
     noise *= np.outer(gains, gains)
-    noise *= findings.sums.duration / (design.count * step)  # long steps weigh more
+    noise *= sums.duration / (design.count * step)  # long steps weigh more
     effect = step * on_moves - whole @ on_states[: n_blocks * d]
     # A trend shows in the mean move, beyond what the mean lags explain of it.
-    sums = findings.sums
     trend = step * sums.velocity - whole[:, d:] @ sums.state[d : n_blocks * d]
     squares = design.count * trend**2 / np.where(noise.diagonal(), noise.diagonal(), 1)
     effect = np.column_stack([trend * trusted_share(squares) * has_mean, effect])
@@ -129,6 +124,4 @@ def _path_doubts(history: History, sums: Moments) -> FloatArray:
     )  # rows that are worth one independent
     apart = between.gram.diagonal() / between.duration
     apart = np.maximum(apart - within * relaxation / length, apart / between.count)
-    return np.array(
-        [relaxation - 1, relaxation * within / np.where(apart > 0, apart, np.inf)]
-    )
+    return np.array([relaxation - 1, relaxation * within / or_infinite(apart)])

@@ -9,7 +9,7 @@ from ouslope._fit import _noise
 from ouslope._fit._filtering import restate
 from ouslope._fit._linearize import tame
 from ouslope._fit._regression import Regression
-from ouslope._linalg import is_definite, repair, shrink, shrinkage
+from ouslope._linalg import is_definite, or_infinite, repair, shrink, shrinkage
 from ouslope._moments import Summary
 from ouslope._process import Doubt, Process
 from ouslope._process._law import is_stable
@@ -53,7 +53,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
         # A jump has partly decayed by the end of its step, where it was measured.
         sizes = jumps.sample.values[:, units.varying] / units.scale
         seen = rate * np.mean(sizes**2, axis=0)
-        sizes *= np.sqrt(jump_noise.diagonal() / np.where(seen > 0, seen, np.inf))
+        sizes *= np.sqrt(jump_noise.diagonal() / or_infinite(seen))
 
     laws = None
     if not is_valid:  # the nearest valid noise may be far larger than the residuals

@@ -1,7 +1,6 @@
 """Turn every accepted input into rows and the model time between them."""
 
 from ouslope._input._clock import Clock
-from ouslope._input._codes import find_codes, warn_of_codes
 from ouslope._input._paths import Paths, Tail
 from ouslope._input._reader import read_paths
 from ouslope._input._screen import Screen, blank_codes

@@ -37,11 +37,6 @@ _ROUND = re.compile(r"\d|99")
 Codes = dict[int, list[float]]  # for each column that has any
 
 
-def find_codes(rows: NDArray[Any]) -> BoolArray:
-    """Mark the cells that hold a code. With none, the mask is a read-only view."""
-    return mark_codes(rows, list_codes(rows))
-
-
 def list_codes(rows: NDArray[Any]) -> Codes:
     """Return the codes of each column, from one pass that copies nothing."""
     return judge_extremes(*rank_extremes(rows, N_EXTREMES))

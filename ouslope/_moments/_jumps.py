@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from ouslope._core._transitions import extract_jumps
+from ouslope._linalg import or_infinite
 from ouslope._moments._chunks import Chunk, Groups
 from ouslope._moments._moments import Keyed, Moments, Table
 from ouslope._moments._reservoir import EMPTY, Reservoir
@@ -161,7 +162,7 @@ class JumpFilter:
         self, residuals: Residuals, scale: FloatArray, threshold: float, groups: Groups
     ) -> None:
         self.residuals, self.groups = residuals, groups
-        self.cutoffs = np.where(scale > 0, threshold * scale, np.inf)
+        self.cutoffs = threshold * or_infinite(scale)
 
     def run(
         self, source: Source, raw: Table[Moments]

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from ouslope._core._transitions import gather
 from ouslope._core._volatility import size_correlations
+from ouslope._linalg import or_infinite
 from ouslope._moments._chunks import WHOLE, Bins, Chunk
 from ouslope._moments._moments import Moments
 from ouslope._moments._reservoir import Reservoir
@@ -93,11 +94,6 @@ def white_squares(noise: FloatArray, states: FloatArray, limits: Any) -> FloatAr
     means = squares.mean(axis=1)
     noise, states = squares / or_infinite(means)[:, None]
     return np.vstack([noise.T @ states / len(noise), means])
-
-
-def or_infinite(values: Any) -> FloatArray:
-    """Replace zeros, so that a quotient by them is zero."""
-    return np.where(values > 0, values, np.inf)
 
 
 class Residuals:

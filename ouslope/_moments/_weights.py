@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from ouslope._core._volatility import follow_volatility
-from ouslope._linalg import RIDGE, whitener
+from ouslope._linalg import RIDGE, or_infinite, whitener
 from ouslope._moments._chunks import WHOLE, Chunk, Groups
 from ouslope._moments._jumps import FoundJumps, Sums, block_size
 from ouslope._moments._moments import Moments, Table
@@ -19,7 +19,6 @@ from ouslope._moments._residuals import (
     Residuals,
     Volatility,
     in_order,
-    or_infinite,
     quantiles,
 )
 from ouslope._moments._seams import Seamed

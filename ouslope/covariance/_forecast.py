@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ouslope._linalg import EPS
+from ouslope._linalg import EPS, or_infinite
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 from ouslope._units import Units
@@ -101,7 +101,7 @@ def _own_pull(early: FloatArray, late: FloatArray, n_alike: float) -> FloatArray
     """Return each series' expected change per unit of its own level."""
     whole = early + late
     # Each series' error counts relative to its mean squared change.
-    weights = whole[0] / np.where(whole[5] > 0, whole[5], np.inf)
+    weights = whole[0] / or_infinite(whole[5])
     mean, rules = _own_rules(early)
     count, x, dx, xx, xdx, _ = late
     gram = (xx - 2 * mean * x + count * mean**2) * weights

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ouslope._linalg import or_infinite
 from ouslope._typing import FloatArray
 from ouslope.simulation._euler import Equation, OvershootError
 from ouslope.simulation._measure import WeightedChains
@@ -41,7 +42,7 @@ def run_tuned(
         probes = states[:, :: math.ceil(states.shape[1] / _N_PROBES)].swapaxes(0, 1)
         # Under a linear pull a, this is a * step / 2, the bias of Euler's steps.
         spread = 4 * states.var(axis=(0, 1))
-        coarseness = squared_step / np.where(spread > 0, spread, np.inf)
+        coarseness = squared_step / or_infinite(spread)
         longer = max(_FINE_STEP / (coarseness.max() or _FINE_STEP), 1)
         rates = equation.rates(probes, np.sqrt(squared_step))
         best = Pace.for_rates(rates, min(longer * pace.scale, ceiling))

@@ -6,8 +6,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ouslope._core._extremes import rank_extremes
-from ouslope._input import find_codes, warn_of_codes
+from ouslope._input._codes import list_codes, mark_codes, warn_of_codes
 from ouslope.exceptions import PathWarning
+
+
+def find_codes(rows):
+    return mark_codes(rows, list_codes(rows))
+
 
 SOUND = {
     "gaussian": lambda rng, size: rng.normal(size=size),
