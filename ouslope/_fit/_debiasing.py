@@ -3,11 +3,11 @@
 import numpy as np
 
 from ouslope._fit import _noise
-from ouslope._fit._criterion import Criterion
 from ouslope._fit._describe import describe
 from ouslope._fit._linearize import tame
 from ouslope._fit._loss import Loss
 from ouslope._fit._regression import Regression
+from ouslope._fit._sparse import sparse_fit
 from ouslope._linalg import repair
 from ouslope._moments import Summary
 from ouslope._process import Process
@@ -16,18 +16,9 @@ from ouslope._typing import FloatArray
 # On independent autoregressions, the z-scores of a pair had a variance of about 1 + 10
 # over their relaxation times, of which a random walk shows 4, and of 1 from 100 on.
 _SPURIOUS, _WALK, _STEADY = 10, 4, 100
-_TOL = 1e-5  # of the first fit, whose error the Newton step mends
 # How fast trust in the model's Gram matrix falls with the share of non-zeros. It was
 # chosen on simulated networks, with DREAM4 in view.
 _DENSITY_COST = 1.5
-
-
-def sparse_fit(loss: Loss, deviations: FloatArray | None) -> FloatArray:
-    """Return the adaptive Lasso, which is the same whichever estimator asks."""
-    criterion = Criterion(loss, loss.regression.lasso, _TOL).eased(deviations).adapted()
-    if not criterion.is_adapted:
-        return loss.start
-    return criterion.minimize(*criterion.choose("auto")).drift
 
 
 def debias(

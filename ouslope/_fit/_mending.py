@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from ouslope._fit._debiasing import sparse_fit
 from ouslope._fit._describe import describe
 from ouslope._fit._filtering import settle_filter
 from ouslope._fit._method import Method
@@ -13,6 +12,7 @@ from ouslope._fit._pilot import fit_pilot, make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
+from ouslope._fit._sparse import sparse_fit
 from ouslope._linalg import whitener
 from ouslope._moments import (
     WHOLE,

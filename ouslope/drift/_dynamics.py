@@ -1,0 +1,96 @@
+"""How shocks decay and spread in a fitted process."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouslope._process import variance_shares
+from ouslope._typing import FloatArray
+from ouslope._validation import (
+    check_number,
+    check_numbers,
+)
+from ouslope.drift._fitted import Fitted, require_stable
+from ouslope.simulation import CompoundPoisson, OUSimulator
+
+
+class DynamicsMixin(Fitted):
+    @property
+    def half_lives_(self) -> FloatArray:
+        """The half-life of each mode, longest first; infinite if it does not decay."""
+        with self._fitted() as process:
+            rates = process.dynamics.rates
+        finite = np.log(2) / rates[rates > 0]
+        return np.append(np.full(len(self.drift_) - len(finite), np.inf), finite)
+
+    @property
+    def is_stable_(self) -> bool:
+        """Whether every mode decays, constant columns aside."""
+        with self._fitted() as process:
+            return process.dynamics.is_stable
+
+    def impulse_response(self, horizons: ArrayLike) -> FloatArray:
+        """Return how a unit shock to each series spreads.
+
+        Parameters
+        ----------
+        horizons : array-like of shape (n_horizons,)
+            The model times since the shock.
+
+        Returns
+        -------
+        ndarray of shape (n_horizons, n_features, n_features)
+            What the shock adds to ``predict``, indexed ``[horizon, target, source]``.
+            With exact steps and no moving mean or drivers, that is
+            ``expm(-drift_ * h)``.
+        """
+        times = np.atleast_1d(check_numbers(horizons, "horizons"))
+        if times.ndim > 1 or (times < 0).any():
+            raise ValueError("horizons must be a list of model times, none negative.")
+        with self._fitted() as process:
+            responses = [process.natural_transition(time) for time in times]
+        return np.reshape(responses, (len(times), *self.drift_.shape))
+
+    def spillover(self, horizon: float) -> FloatArray:
+        """Return the share of each series' forecast variance that each shock explains.
+
+        This is the table of Diebold and Yilmaz, "Better to give than to receive": the
+        generalised variance decomposition of the process at the step of the fitted
+        rows, scaled to sum to one for each target. It does not depend on the order of
+        the columns.
+
+        Parameters
+        ----------
+        horizon : float
+            How far to look ahead, in model time.
+
+        Returns
+        -------
+        ndarray of shape (n_features, n_features)
+            The shares, indexed ``[target, source]``.
+        """
+        horizon = check_number(horizon, "horizon", above=0)
+        with self._fitted() as process:
+            shares = variance_shares(process, horizon)
+        return process.units.embed(shares) + np.diag(~process.units.varying)
+
+    def to_simulator(self) -> OUSimulator:
+        """Return a simulator of the fitted drift, about a fixed mean.
+
+        Returns
+        -------
+        OUSimulator
+            With the fitted drift, mean and noise, and jumps resampled from those found.
+        """
+        with self._fitted() as process:
+            require_stable(process, "to_simulator", ValueError)
+            units, step = process.units, self._dt(process)
+        sizes = np.zeros((len(process.jump_sizes), len(units.varying)))
+        sizes[:, units.varying] = process.jump_sizes * units.scale
+        return OUSimulator(
+            # Any pull holds a series without noise at its mean.
+            self.drift_ + np.diag(~units.varying) / step,
+            noise_covariance=self.noise_covariance_,
+            mean=self.mean_.copy(),
+            jumps=CompoundPoisson(process.jump_rate, sizes) if len(sizes) else None,
+            dt=step,
+        )

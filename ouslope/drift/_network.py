@@ -1,0 +1,91 @@
+"""Intervals and edges, which are the same whichever estimator read the rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from ouslope._fit._inference import edge_table
+from ouslope._fit._intervals import intervals
+from ouslope._typing import FloatArray
+from ouslope._validation import (
+    check_flag,
+    check_number,
+)
+from ouslope.bounds import normal_mixture_boundary
+from ouslope.drift._fitted import Fitted
+
+_PLANNED_STEPS = 5000  # twenty years of trading days
+
+
+class NetworkMixin(Fitted):
+    def conf_int(
+        self,
+        level: float = 0.95,
+        *,
+        anytime: bool = False,
+        planned_time: float | None = None,
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return a confidence interval for each entry of the drift.
+
+        The intervals are centred on a debiased estimate, not on ``drift_``. They are
+        asymptotic; see :ref:`edges` for what they promise.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The probability that an interval holds its entry.
+        anytime : bool, default=False
+            Whether an interval must hold at all times at once, however often it is
+            looked at as rows arrive. This needs the exact discretisation.
+        planned_time : float, default=None
+            The length of path, in model time, at which anytime intervals are tightest;
+            by default 5,000 rows. Fix it before looking at the data.
+
+        Returns
+        -------
+        lower : ndarray of shape (n_features, n_features)
+            The lower ends. Outside ``support`` and for constant columns both are zero.
+        upper : ndarray of shape (n_features, n_features)
+            The upper ends. A rate too fast for the rows to show has an infinite one,
+            and the edges into its series have no end away from zero.
+        """
+        miss = 1 - check_number(level, "level", above=0, below=1)
+        width: Any = -ndtri(miss / 2)
+        with self._fitted() as process:
+            if check_flag(anytime, "anytime"):
+                if process.scheme.is_linear:
+                    raise ValueError(
+                        "Anytime intervals need discretization='exact': sooner or "
+                        "later they become narrower than the bias of 'euler'."
+                    )
+                if planned_time is None:
+                    planned_time = _PLANNED_STEPS * process.step
+                planned = check_number(planned_time, "planned_time", above=0)
+                share = self._fit.summary.duration / planned
+                width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
+            elif planned_time is not None:
+                raise ValueError(
+                    "planned_time is for anytime intervals: pass anytime=True."
+                )
+            return intervals(process, *self._fit.debiased, width)
+
+    def edges(self, fdr: float = 0.1) -> dict[str, NDArray[Any]]:
+        """Return the edges that pass the Benjamini-Hochberg procedure.
+
+        Parameters
+        ----------
+        fdr : float, default=0.1
+            The expected share of false edges among those returned; see :ref:`edges`.
+
+        Returns
+        -------
+        dict of ndarray
+            The columns of a table, for ``pandas.DataFrame``, smallest p-value first:
+            ``source`` and ``target`` (column names, or numbers), ``drift`` (the
+            debiased ``drift_[target, source]``), ``std_error`` and ``p_value``.
+        """
+        fdr = check_number(fdr, "fdr", above=0, at_most=1)
+        with self._fitted():
+            return edge_table(*self._fit.debiased, self._fit.settings.names, fdr)
