@@ -36,6 +36,7 @@ from ouslope.drift._parameters import (
     check_n_jobs,
     settings_of,
 )
+from ouslope.drift._tables import TablesMixin
 from ouslope.exceptions import PathWarning
 
 # Any path looks like a random walk at first, so a stream is judged only from a piece of
@@ -49,6 +50,7 @@ class BaseDrift(
     ForecastingMixin,
     DynamicsMixin,
     NetworkMixin,
+    TablesMixin,
     CallbackSupportMixin,
     BaseEstimator,
     ABC,
