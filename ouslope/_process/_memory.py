@@ -5,8 +5,10 @@ The state is ``x``, then ``x`` less each running mean, all in standard units.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, special
 
 from ouslope._linalg import shrink, shrinkage
@@ -45,13 +47,17 @@ class Memory:
         return np.kron(kept[:, None], np.eye(len(self.noise)))
 
     @cached_property
-    def rates(self) -> FloatArray:
-        """Those of the slowest modes that show in ``x``, one for each series."""
+    def slowest(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The root and the shape in ``x`` of the slowest modes, one for each series."""
         values, vectors = np.linalg.eig(self.transition)
         d = len(self.noise)
-        is_hidden = np.linalg.norm(vectors[:d], axis=0) < _HIDDEN
-        sizes = np.sort(np.abs(values) * ~is_hidden)[::-1][:d]
-        decays = -np.log(sizes.clip(np.finfo(float).tiny))
+        values = values * (np.linalg.norm(vectors[:d], axis=0) >= _HIDDEN)
+        order = np.argsort(-np.abs(values), kind="stable")[:d]
+        return values[order], vectors[:d, order]
+
+    @cached_property
+    def rates(self) -> FloatArray:
+        decays = -np.log(np.abs(self.slowest[0]).clip(np.finfo(float).tiny))
         return np.asarray(np.where(decays > _UNIT_ROOT, decays, 0) / self.step)
 
     @property

@@ -1,14 +1,23 @@
 """How shocks decay and spread in a fitted process."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouslope._fit._half_lives import rate_intervals
+from ouslope._fit._wald import Wald
+from ouslope._process._modes import portfolios
 from ouslope._typing import FloatArray
-from ouslope._validation import (
-    check_numbers,
-)
+from ouslope._validation import check_number, check_numbers
 from ouslope.drift._fitted import Fitted, require_stable
 from ouslope.simulation import CompoundPoisson, OUSimulator
+
+
+class HalfLife(NamedTuple):
+    estimate: FloatArray
+    lower: FloatArray
+    upper: FloatArray
 
 
 class DynamicsMixin(Fitted):
@@ -16,9 +25,43 @@ class DynamicsMixin(Fitted):
     def half_lives_(self) -> FloatArray:
         """The half-life of each mode, longest first; infinite if it does not decay."""
         with self._fitted() as process:
-            rates = process.dynamics.rates
+            return self._half_lives(process.dynamics.rates)
+
+    def _half_lives(self, rates: FloatArray) -> FloatArray:
         finite = np.log(2) / rates[rates > 0]
         return np.append(np.full(len(self.drift_) - len(finite), np.inf), finite)
+
+    @property
+    def modes_(self) -> FloatArray:
+        """Row ``k`` is the portfolio that decays with ``half_lives_[k]``."""
+        with self._fitted() as process:
+            return portfolios(process)
+
+    def half_life(self, level: float = 0.95) -> HalfLife:
+        """Return the half-life of each mode without bias, and an interval for it.
+
+        A short path seems to revert faster than it does, so ``half_lives_`` are too
+        short. This estimate is as often too long as too short; see :ref:`half_lives`.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The probability that an interval holds its half-life.
+
+        Returns
+        -------
+        estimate : ndarray of shape (n_features,)
+            In model time, longest first. The three arrays form a named tuple.
+        lower : ndarray of shape (n_features,)
+            The lower ends; zero if the mode may be too fast for the rows to show.
+        upper : ndarray of shape (n_features,)
+            The upper ends; infinite if the mode may be a random walk.
+        """
+        level = check_number(level, "level", above=0, below=1)
+        with self._fitted() as process:
+            rates = rate_intervals(process, Wald.of(self._fit), level)
+        upper, estimate, lower = map(self._half_lives, rates)
+        return HalfLife(estimate, lower, upper)
 
     @property
     def is_stable_(self) -> bool:
