@@ -20,17 +20,8 @@ def read_exog(
     """
     if exog is None:
         return None, fitted
-    try:
-        stack = stack_paths(_as_tables(exog, paths))
-    except ValueError as error:
-        raise ValueError(f"Cannot read exog, here called X: {error}") from error
+    stack = _stack(exog, paths, n_ahead)
     rows = np.asarray(stack.rows, dtype=np.float64)
-    if len(rows) != paths.n_given + n_ahead:
-        ahead = f" and each of the {n_ahead} steps after them" * (n_ahead > 0)
-        raise ValueError(
-            f"exog must have a row for each of the {paths.n_given} rows of X{ahead}; "
-            f"got {len(rows)}."
-        )
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise ValueError(
@@ -45,6 +36,25 @@ def read_exog(
             "ones, in that order."
         )
     return rows[_time_order(stack, paths)], fitted or labels
+
+
+def exog_order(exog: Any, paths: Paths) -> IndexArray:
+    """Return the row of ``exog`` that goes with each row of the ``paths``."""
+    return _time_order(_stack(exog, paths, 0), paths)
+
+
+def _stack(exog: Any, paths: Paths, n_ahead: int) -> Stack:
+    try:
+        stack = stack_paths(_as_tables(exog, paths))
+    except ValueError as error:
+        raise ValueError(f"Cannot read exog, here called X: {error}") from error
+    if len(stack.rows) != paths.n_given + n_ahead:
+        ahead = f" and each of the {n_ahead} steps after them" * (n_ahead > 0)
+        raise ValueError(
+            f"exog must have a row for each of the {paths.n_given} rows of X{ahead}; "
+            f"got {len(stack.rows)}."
+        )
+    return stack
 
 
 def _as_tables(exog: Any, paths: Paths) -> Any:

@@ -126,7 +126,7 @@ class Paths:
         """Return the latest row of the one path, to forecast from."""
         if len(self.bounds) > 2:
             raise ValueError(
-                f"forecast continues one path, but X has {len(self.bounds) - 1}. "
+                f"A forecast continues one path, but X has {len(self.bounds) - 1}. "
                 "Pass them one at a time."
             )
         if not self.complete[-1]:

@@ -87,9 +87,9 @@ class Stack:
 
 def stack_paths(X: Any) -> Stack:
     """Stack a 2-D table, a 3-D array or a list of tables."""
-    if _is_list_of_paths(X):
+    if is_list_of_paths(X):
         return _stack_list(list(X))
-    values, labels, index, header = take_apart(X)
+    values, labels, index, header, _ = take_apart(X)
     array = to_floats(values)
     if array.ndim > 3:
         raise ValueError(
@@ -106,7 +106,7 @@ def stack_paths(X: Any) -> Stack:
     return Stack(rows, bounds, shape, indexes, labels, header)
 
 
-def _is_list_of_paths(X: Any) -> bool:
+def is_list_of_paths(X: Any) -> bool:
     # An array of objects is how NumPy and some splitters hold paths of unequal length.
     is_list = isinstance(X, list | tuple) or (
         getattr(X, "ndim", None) == 1 and X.dtype == object
@@ -137,7 +137,7 @@ def _stack_list(paths: list[Any]) -> Stack:
     rows = np.concatenate(arrays)
     _check_shape(rows, rows)
     frames = [k for k, table in enumerate(tables) if table.labels is not None]
-    _, expected, _, header = tables[frames[0] if frames else 0]
+    _, expected, _, header, _ = tables[frames[0] if frames else 0]
     for k in frames[1:]:
         if (names := tables[k].labels) != expected:
             raise ValueError(
@@ -155,8 +155,8 @@ def _check_shape(rows: NDArray[Any], X: Any) -> None:
         raise ValueError(
             "Expected a 2D array or frame with a column for each series, got a "
             f"{rows.ndim}D {type(X).__name__}. Reshape your data with reshape(-1, 1) "
-            "or to_frame() if it is a single series, or with reshape(1, -1) if it is "
-            "a single row."
+            "or to_frame() if it is a single series, or with reshape(1, -1) or "
+            "to_frame().T if it is a single row."
         )
     if rows.size == 0:
         what = "feature(s)" if len(rows) else "sample(s)"

@@ -19,6 +19,7 @@ class Table(NamedTuple):
     labels: list[Any] | None = None
     index: Any = None  # a pandas index, or Stamps
     header: Any = None  # a frame with those labels
+    dates: Any = None  # the column that gave the index, unless pandas had it
 
 
 def take_apart(X: Any) -> Table:
@@ -29,11 +30,20 @@ def take_apart(X: Any) -> Table:
         return _from_xarray(X)
     if hasattr(X, "__dask_graph__"):
         X = X.compute()
+    if _is_one_series(X):
+        X = X.to_frame()
     if nw.dependencies.is_pandas_dataframe(X):
         return _from_pandas(X)
     if nw.dependencies.is_into_dataframe(X):
         return _from_frame(nw.from_native(X, eager_only=True))
     return Table(X)
+
+
+def _is_one_series(X: Any) -> bool:
+    """A pandas series that is indexed by names is a row of a table."""
+    if not nw.dependencies.is_pandas_series(X):
+        return bool(nw.dependencies.is_polars_series(X))
+    return X.index.inferred_type != "string" or _tells_time(X.index.dropna())
 
 
 def _from_pandas(frame: Any) -> Table:
@@ -76,10 +86,11 @@ def _from_frame(frame: Any) -> Table:
             and _tells_time(frame[name].drop_nulls().to_list())
         )
     ]
-    index = None
+    index = dates = None
     if len(dated) == 1:
-        index, frame = _to_index(frame[dated[0]]), frame.drop(dated)
-    return Table(frame.to_native(), frame.columns, index, frame.to_native())
+        dates, frame = frame[dated[0]], frame.drop(dated)
+        index = _to_index(dates)
+    return Table(frame.to_native(), frame.columns, index, frame.to_native(), dates)
 
 
 def _to_index(column: Any) -> Any:

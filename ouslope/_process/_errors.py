@@ -16,18 +16,33 @@ def forecast_bands(
     """Return the mean path from ``state`` and its band, in the units of the data."""
     units, doubt, tail = process.units, process.doubt, (1 - level) / 2
     path = _mean_path(process, state, step, n_steps)
-    misfit, stretch = np.zeros((n_steps, len(units.scale))), 1.0
-    if doubt is not None:
-        process = replace(process, drift=doubt.slowed(process.drift))
-        slow = units.apply(_mean_path(process, state, step, n_steps))
-        leverage = doubt.leverage(slow[:-1]) * step / doubt.duration
-        misfit = _carried(process, step, leverage) + (slow - units.apply(path))[1:] ** 2
-        if tail < 0.5:  # the size of the noise is estimated too
-            stretch = stdtrit(doubt.dof, tail) / ndtri(tail)
+    process, leverage, bias = doubts(process, state, step, n_steps)
+    misfit, stretch = _carried(process, step, leverage) + bias**2, 1.0
+    if doubt is not None and tail < 0.5:  # the size of the noise is estimated too
+        stretch = stdtrit(doubt.dof, tail) / ndtri(tail)
     errors = error_quantiles(process, step, misfit, np.array([tail, 1 - tail]))
     bands = np.tile(path[1:], (3, 1, 1))
     bands[1:, :, units.varying] += stretch * errors * units.scale
     return bands
+
+
+def doubts(
+    process: Process, state: FloatArray, step: float, n_steps: int
+) -> tuple[Process, FloatArray, FloatArray]:
+    """Return the process without the bias of its rates, and two errors of the fit.
+
+    They are the leverage of each move, and how far that bias shifts the mean path.
+    """
+    units, doubt = process.units, process.doubt
+    if doubt is None:
+        none = np.zeros((n_steps, len(units.scale)))
+        return process, none, none
+    slowed = replace(process, drift=doubt.slowed(process.drift))
+    slow, path = (
+        units.apply(_mean_path(each, state, step, n_steps))
+        for each in (slowed, process)
+    )
+    return slowed, doubt.leverage(slow[:-1]) * step / doubt.duration, (slow - path)[1:]
 
 
 def _mean_path(

@@ -1,5 +1,7 @@
 """Predictions and scores of a process in its surroundings, from earlier rows only."""
 
+from collections import deque
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -49,6 +51,20 @@ def measure(
     return table
 
 
+def latest(
+    process: Process, chunk: Chunk, timeline: Timeline
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return the last state, its mean, and its row as if about the fixed mean."""
+    around, units = process.surroundings, process.units
+    assert around is not None
+    parts = around.states(units, around.regressors(timeline), chunk)
+    [(part, states, means)] = deque(parts, maxlen=1)
+    mean = np.where(units.varying, np.atleast_2d(means)[-1], part.rows[len(states) - 1])
+    row = units.location.copy()
+    row[units.varying] += states[-1, : len(units.scale)] * units.scale
+    return states[-1], mean, row
+
+
 def forecast(
     process: Process,
     chunk: Chunk,
@@ -61,20 +77,14 @@ def forecast(
     """Return the mean path and its band, with a row of ``exog`` for each step ahead."""
     around, units, dynamics = process.surroundings, process.units, process.dynamics
     assert around is not None
-    regressors, n_steps, d = around.regressors(timeline), len(exog), len(units.varying)
-    for part, states, means in around.states(units, regressors, chunk):  # noqa: B007
-        pass
-    state, mean = states[-1], np.atleast_2d(means)[-1]
+    n_steps, d = len(exog), len(units.varying)
+    state, mean, start = latest(process, chunk, timeline)
     now = timeline.clocks(len(timeline) - 1, len(timeline)).repeat(n_steps, axis=0)
     seasons = around.season(clock.later(now, step * np.arange(1, n_steps + 1)))
     inputs = exog - around.exog_mean - seasons[:, d:]
 
     transition, n_own = dynamics.advance(step), len(state) - exog.shape[1]
-    path = np.tile(
-        np.where(units.varying, mean, part.rows[len(states) - 1]), (n_steps, 1)
-    )
-    start = np.zeros(d)
-    start[units.varying] = state[: len(units.scale)] * units.scale
+    path = np.tile(mean, (n_steps, 1))
     for row, held in zip(path, inputs, strict=True):
         state = transition @ state
         row[units.varying] += state[: len(units.scale)] * units.scale
@@ -82,7 +92,7 @@ def forecast(
     path += seasons[:, :d]
 
     if process.memory is None:
-        bands = forecast_bands(process, start + units.location, step, n_steps, level)
+        bands = forecast_bands(process, start, step, n_steps, level)
         return np.asarray(bands - bands[0] + path)
     width = stdtrit(process.memory.count, (1 + level) / 2) * units.scale
     width = width * process.memory.deviations(n_steps, step)

@@ -158,7 +158,7 @@ def test_the_word_that_made_a_column_text_is_shown(read):
         (np.ones((0, 4, 3)), "0 sample"),
         (np.ones((4, 0, 3)), "0 sample"),
         (np.ones((2, 2, 2, 2)), "must have shape"),
-        (FRAME["a"], "1D Series.*to_frame"),
+        (FRAME.iloc[0], r"1D Series.*to_frame\(\).T"),
         ([pd.Series(1.0, pd.DatetimeIndex(DAYS))] * 3, "pandas.concat"),
         ([[1, 2], [3], [4, 5]], "differ in shape"),
         (list(FRAME.groupby(FRAME.index // 5)), "groupby"),
