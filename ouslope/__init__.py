@@ -4,6 +4,7 @@ from ouslope import bounds, datasets, plot, simulation
 from ouslope._input import transitions
 from ouslope._solvers import prox_sorted_l1
 from ouslope._state import _format_0, publish
+from ouslope.compose import DriftFeatures, forecast_scorer, rolling
 from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
 from ouslope.drift import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
 from ouslope.exceptions import PathWarning
@@ -12,6 +13,7 @@ from ouslope.simulation import OUSimulator
 
 __all__ = [
     "OUMLE",
+    "DriftFeatures",
     "DriftMonitor",
     "OUDantzig",
     "OULasso",
@@ -25,8 +27,10 @@ __all__ = [
     "ThresholdedCovariance",
     "bounds",
     "datasets",
+    "forecast_scorer",
     "plot",
     "prox_sorted_l1",
+    "rolling",
     "simulation",
     "transitions",
 ]
