@@ -8,11 +8,26 @@ from sklearn.utils import Bunch
 
 from ouslope._input._groups import read_groups
 from ouslope._process import variance_shares
+from ouslope._report import Report
 from ouslope._validation import check_flag, check_number, fitted_names
 from ouslope.drift._fitted import Fitted
+from ouslope.drift._summary import summarize
 
 
 class TablesMixin(Fitted):
+    def summary(self) -> Report:
+        """Describe the fit in words and tables; see :ref:`summary`.
+
+        Returns
+        -------
+        object
+            It prints as text, and shows as HTML in a notebook: what was read and
+            adjusted, each series' rate, half-life, mean and noise with their intervals,
+            the strongest edges, and whether the residuals still show memory.
+        """
+        with self._fitted() as process:
+            return summarize(self, process)
+
     def spillover(self, horizon: float, *, as_frame: bool = False) -> Any:
         """Return the share of each series' forecast variance that each shock explains.
 
