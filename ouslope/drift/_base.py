@@ -17,6 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ouslope._fit import Choice, Fit, Method, fit_drift
+from ouslope._fit._whiteness import check_whiteness
 from ouslope._input import Clock, Tail, Timeline
 from ouslope._moments import (
     Source,
@@ -240,7 +241,10 @@ class BaseDrift(
         needs_times = len(settings.periods) > 0
         timeline = Timeline.of(source.paths, exog, before, needs_times=needs_times)
         with self._algebra():
-            return fit_drift(source, timeline, settings, method, past)
+            fit, choice, troubles = fit_drift(source, timeline, settings, method, past)
+        if choice is not None:
+            self._whiteness = check_whiteness(fit, source, timeline)
+        return fit, choice, troubles
 
     def _learn(self, source: Source, exog: Any, past: Fit | None) -> None:
         method = self._method()
