@@ -11,22 +11,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import count
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+_Task = tuple[Any, Any, Iterator[int]]  # the estimator, its context, and stage numbers
 
 _MAY_END_EARLY = {"folds"}
+# What each loop does; any other reads the rows.
+_LABELS = {"alphas": "trying values of alpha", "folds": "cross-validating"}
 
-_task: ContextVar[tuple[Any, Any] | None] = ContextVar("task", default=None)
+_task: ContextVar[_Task | None] = ContextVar("task", default=None)
 
 
 @contextmanager
 def reporting(estimator: Any, name: str, X: Any) -> Iterator[None]:
     """Report a call, decorated by ``with_callbacks``, to the estimator's callbacks."""
-    context = estimator._init_callback_context(task_name=name, max_subtasks=None)
+    context = estimator._init_callback_context(
+        task_name=name, max_subtasks=None, sequential_subtasks=False
+    )
     context.call_on_fit_task_begin(estimator=estimator, X=X)
-    token = _task.set((estimator, context))
+    token = _task.set((estimator, context, count(1)))
     try:
         yield
     finally:
@@ -43,8 +49,10 @@ def track(name: str, items: Sequence[T]) -> Iterator[T]:
     if task is None or len(items) < 2:
         yield from items
         return
-    estimator, parent = task
-    loop = parent.subcontext(task_name=name, max_subtasks=len(items))
+    estimator, parent, stages = task
+    label = _LABELS.get(name, f"reading the rows for {name}")
+    # scikit-learn's bar ends each name with "#" and the number of the task.
+    loop = parent.subcontext(f"{label}, stage", next(stages), max_subtasks=len(items))
     loop.call_on_fit_task_begin(estimator=estimator)
     must_stop = False
     try:
@@ -53,7 +61,7 @@ def track(name: str, items: Sequence[T]) -> Iterator[T]:
                 break
             if must_stop:
                 raise RuntimeError(
-                    f"A callback stopped the fit amid its {name!r}, before it had a "
+                    f"A callback stopped the fit while it was {label}, before it had a "
                     "result. The estimator is left as it was."
                 )
             step = loop.subcontext(task_name="step")
