@@ -1,18 +1,21 @@
-"""Speed of ``OUSimulator.sample``, beside statsmodels and for each kind of noise."""
+"""Speed of simulation: beside statsmodels, by kind of noise, and the cost of jumps."""
 
 from functools import partial
 
 import numpy as np
 from scipy import linalg, stats
+from sklearn.base import clone
 from statsmodels.tsa.vector_ar.util import varsim
 
-from benchmarks._harness import best_times, print_table
+from benchmarks._harness import best_times, print_table, run
+from ouslope import OULasso
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import (
     CompoundPoisson,
     NormalInverseGaussian,
     OUSimulator,
     VarianceGamma,
+    invariant_measure,
 )
 
 DT = 0.05
@@ -55,7 +58,7 @@ def by_kind(d, n):
     return {name: 1e3 * time for name, time in best_times(calls, seconds=0.3).items()}
 
 
-def main():
+def paths():
     sizes = [(5, 10_000), (20, 4_000), (100, 10_000), (300, 20_000)]
     print_table(
         "One Gaussian path",
@@ -72,6 +75,56 @@ def main():
         ["Case", "d = 20, n = 4,000", "d = 100, n = 10,000"],
         [(name, small[name], large[name]) for name in small],
     )
+
+
+def jumps():
+    """Time each call with jumps, over the same call without them."""
+    drift = make_sparse_drift(90, random_state=0)
+    laplace = CompoundPoisson(0.05, stats.laplace(scale=3))
+    truth = OUSimulator(drift, jumps=laplace, dt=0.1, random_state=0)
+    X = truth.sample(5000)
+    model = OULasso(dt=0.1).fit(X)
+    smooth = OULasso(dt=0.1, jump_threshold=None).fit(X)
+
+    def ratio(call, jumpy, plain):
+        calls = {"with": partial(call, jumpy), "without": partial(call, plain)}
+        times = best_times(calls)
+        return (
+            1e3 * times["with"],
+            1e3 * times["without"],
+            times["with"] / times["without"],
+        )
+
+    rows = [
+        (
+            "forecast",
+            f"{n} steps",
+            *ratio(lambda m, n=n: m.forecast(X, n), model, smooth),
+        )
+        for n in (10, 60)
+    ]
+    simulators = {
+        "fitted jumps": model.to_simulator(),
+        "Laplace, rate 0.05": truth,
+        "Laplace, rate 0.5": clone(truth).set_params(
+            jumps=CompoundPoisson(0.5, stats.laplace())
+        ),
+    }
+    calls = {
+        "Stationary start": lambda s: s.sample(1),
+        "64 stationary starts": lambda s: s.sample(1, n_paths=64),
+        "invariant_measure": invariant_measure,
+    }
+    for name, call in calls.items():
+        for case, jumpy in simulators.items():
+            plain = clone(jumpy).set_params(jumps=None)
+            rows.append((name, case, *ratio(call, jumpy, plain)))
+    header = ["Call", "Case", "With (ms)", "Without (ms)", "Ratio"]
+    print_table("The cost of jumps at d = 90", header, rows)
+
+
+def main():
+    run(paths, jumps)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,16 @@ One matrix exponential for each would cost ``d³``. Instead each time is split i
 whole number of short base steps and a fraction of one. A Taylor series covers the
 fraction, and one stored matrix each binary digit of the whole number. All vectors share
 these matrices, so that the work is a few dozen large products, exact to rounding.
+
+Jumps are wanted only in sums. For them a ``Panel`` takes the place of the Taylor
+series, and spans many base steps.
 """
 
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +24,13 @@ from ouslope._linalg import EPS
 from ouslope._process._law import doublings, step_covariance, transition_matrix
 from ouslope._typing import FloatArray, IndexArray
 from ouslope.simulation._gaussian import colour, lower_root
+from ouslope.simulation._panel import Panel, Sizes
 from ouslope.simulation._random import standard_normal
 
-Sizes: TypeAlias = FloatArray | sparse.csr_array
-
 _REACH = 0.5  # the most for the norm of the drift times the base step
+_MAX_SPACING = 256  # base steps between jumps; beyond it, few would share a panel
+_WIDENING = 32  # cells for each series that take as long as to widen a panel
+_KNEE = 64  # of a panel, in time scales: about the fewest terms on sparse networks
 _FINEST = 16  # a base step cut finer than this would cost too many doublings
 _N_NODES = 6  # of the Gauss rule that is exact to rounding over such a step
 # After more doublings, rounding alone could pass for mean reversion.
@@ -48,6 +53,8 @@ class Flow:
             self.base = step / 2 ** max(math.frexp(step / self.base)[1], 0)
         self._to_balanced = scale / scale[:, None]
         self._transitions: list[FloatArray] = []
+        self._wider: list[Panel | None] = []  # each twice as wide as the last
+        self._n_cells = 0  # filled since the last of those was built
 
     @cached_property
     def memory(self) -> float:
@@ -83,22 +90,32 @@ class Flow:
         """Return ``expm(-A lags[i]) @ vectors[i]`` for each ``i``."""
         fractions, whole = np.modf(lags / self.base)
         states = self._series(lambda p: p[:, None] * vectors, self._powers(fractions))
-        return self._leap(states, whole)
+        for transition, on in self._digits(whole):
+            states[on] = states[on] @ transition.T
+        return states
 
     def collect(self, sizes: Sizes, lags: FloatArray, bounds: IndexArray) -> FloatArray:
         """Carry each of ``sizes`` over its lag, and sum the groups between ``bounds``.
 
-        Neighbours in the same base step are summed first, so that the products cost no
-        more when there are many jumps to a step.
+        Neighbours within the width of a panel are summed first, so that the products
+        cost no more when there are many jumps to a step.
         """
-        fractions, whole = np.modf(lags / self.base)
-        is_edge = np.diff(whole, prepend=-1, append=-1) != 0
-        is_edge[bounds] = True
-        cells = np.flatnonzero(is_edge)
-        states = self._series(
-            lambda p: sum_groups(sizes, p, cells), self._powers(fractions)
-        )
-        states = self._leap(states, whole[cells[:-1]])
+        if not len(lags):
+            return np.zeros((len(bounds) - 1, len(self.drift)))
+        panel, level = self._panel(sizes, len(bounds) - 1, lags.max())
+        whole = np.floor(lags / panel.width)
+        cells = _runs(whole, bounds)
+        rests = (lags - whole * panel.width).clip(0, panel.width)
+        states = panel.collect(sizes, rests, cells)
+        # Each digit of the whole number brings more neighbours to the same time.
+        while (whole := whole[cells[:-1]]).any():
+            bounds = cells.searchsorted(bounds)
+            whole, is_odd = np.divmod(whole, 2)
+            on = np.flatnonzero(is_odd)
+            states[on] = states[on] @ self._transition(level).T
+            cells, level = _runs(whole, bounds), level + 1
+            if len(cells) <= len(states):
+                states = sum_groups(states, np.ones(len(states)), cells)
         return sum_groups(states, np.ones(len(states)), cells.searchsorted(bounds))
 
     def integrate(self, velocity: FloatArray, lags: FloatArray) -> FloatArray:
@@ -152,17 +169,50 @@ class Flow:
     def _base_law(self) -> tuple[FloatArray, FloatArray]:
         return self._transition(0), step_covariance(self.drift, self.noise, self.base)
 
+    def _panel(self, sizes: Sizes, n_groups: int, longest: float) -> tuple[Panel, int]:
+        """Return a panel for these jumps, and how often it doubles the base step.
+
+        A wider one is built once the work done without it would have paid for it.
+        """
+
+        def n_cells() -> int:
+            return min(sizes.shape[0], n_groups * math.ceil(longest / panel.width))
+
+        panel, level, d = self._base_panel, 0, len(self.drift)
+        # Jumps that move every series gain only if they share a panel.
+        is_dense = isinstance(sizes, np.ndarray) and 2 * np.count_nonzero(sizes[0]) > d
+        if is_dense and n_groups * longest > _MAX_SPACING * self.base * sizes.shape[0]:
+            return panel, level
+        while panel.width < longest:
+            if level == len(self._wider):
+                self._n_cells += n_cells()
+                if self._n_cells < _WIDENING * d:
+                    break
+                self._n_cells = 0
+                self._wider.append(panel.widen(self._transition(level)))
+            if (wider := self._wider[level]) is None:
+                break
+            panel, level = wider, level + 1
+        return panel, level
+
+    @cached_property
+    def _base_panel(self) -> Panel:
+        def transitions(times: FloatArray) -> FloatArray:
+            powers = self._powers(times / self.base)
+            terms = [np.eye(len(self.drift))]
+            for k in range(1, len(powers)):
+                terms.append(terms[-1] @ self.drift.T * (-self.base / k))
+            return powers.T @ np.stack(terms, axis=1)
+
+        knee = _KNEE * self.time_scale
+        return Panel.interpolate(transitions, self.base, knee, self._to_balanced)
+
     def _digits(self, whole: FloatArray) -> Iterator[tuple[FloatArray, IndexArray]]:
         """Yield the transition of each binary digit, and the numbers that have it."""
         for level in range(math.frexp(whole.max(initial=0))[1]):
             half = np.floor(whole / 2)
             yield self._transition(level), np.flatnonzero(whole != 2 * half)
             whole = half
-
-    def _leap(self, states: FloatArray, whole: FloatArray) -> FloatArray:
-        for transition, on in self._digits(whole):
-            states[on] = states[on] @ transition.T
-        return states
 
     def _series(
         self, term: Callable[[Any], FloatArray], items: NDArray[Any]
@@ -181,6 +231,14 @@ class Flow:
         while reach ** len(powers) > EPS * math.factorial(len(powers)):
             powers.append(powers[-1] * fractions)
         return np.array(powers)
+
+
+def _runs(values: FloatArray, bounds: IndexArray) -> IndexArray:
+    """Return the bounds of the runs of equal values within each group."""
+    is_edge = np.ones(len(values) + 1, dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=is_edge[1:-1])
+    is_edge[bounds] = True
+    return np.flatnonzero(is_edge)
 
 
 def sum_groups(vectors: Sizes, weights: FloatArray, bounds: IndexArray) -> FloatArray:

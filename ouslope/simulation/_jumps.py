@@ -11,12 +11,13 @@ from scipy import sparse
 from ouslope._state import versioned
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_number, check_numbers
-from ouslope.simulation._flow import Flow, Sizes, sum_groups
+from ouslope.simulation._flow import Flow, sum_groups
 from ouslope.simulation._laws import draw, is_law, moments, wrong_sizes
 from ouslope.simulation._limits import check_n_jumps
+from ouslope.simulation._panel import Sizes
 
 _BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
-_N_POWERS = 12  # in the Taylor series of each draw, beside its d entries
+_N_EXTRA = 12  # such numbers for each draw, beside its entries
 _LEAST_BATCH = 8  # draws for each series, for the matrix products to run at speed
 _MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
 
@@ -33,6 +34,10 @@ class Jumps(ABC):
     def _time_for(self, n_jumps: int) -> float:
         """Return the time in which ``n_jumps`` are drawn one by one for a series."""
         return math.inf
+
+    def _n_entries(self, d: int) -> int:
+        """Return the number of series that one draw moves."""
+        return d
 
     @abstractmethod
     def _covariance(self, d: int) -> FloatArray:
@@ -88,7 +93,10 @@ def draw_shocks(
     """Return one centred shock for each of ``gaps``, in bounded working memory."""
     lags, d = np.minimum(gaps, flow.memory).ravel(), len(flow.drift)
     n_draws = count_draws(jumps, flow, lags)
-    per_batch = max(_BLOCK_SIZE // (d + _N_POWERS), _LEAST_BATCH * d)
+    # Those products have a row for each gap, so more gaps are taken if they fit.
+    most = _BLOCK_SIZE // (jumps._n_entries(d) + _N_EXTRA)
+    wanted = min(d * int(n_draws.max(initial=0)), most)
+    per_batch = max(_BLOCK_SIZE // (d + _N_EXTRA), _LEAST_BATCH * d, wanted)
     batches = np.cumsum(1 + n_draws) // per_batch
     parts = np.split(lags, np.flatnonzero(np.diff(batches)) + 1)
     shocks = np.concatenate([jumps._shocks(flow, part, rng) for part in parts])
@@ -149,6 +157,9 @@ class CompoundPoisson(Jumps):
 
     def _time_for(self, n_jumps: int) -> float:
         return n_jumps / self.rate if self.rate else math.inf
+
+    def _n_entries(self, d: int) -> int:
+        return self._n_features or 1
 
     def _covariance(self, d: int) -> FloatArray:
         square = self._square if self._n_features else self._square * np.eye(d)

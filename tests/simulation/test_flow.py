@@ -78,3 +78,30 @@ def test_memory_outlasts_a_long_chain_of_equal_rates():
 def test_rates_far_apart_are_still_stable():
     covariance = Flow(np.diag([1e-5, 1e5]), 2 * np.eye(2), 1).stationary_covariance()
     assert_allclose(covariance, np.diag([1e5, 1e-5]), rtol=1e-5)
+
+
+DRIFTS = {
+    "defective": np.eye(6) - np.eye(6, k=1),
+    "stiff": np.diag(np.geomspace(1e-3, 1e2, 6)) + np.eye(6, k=-1) / 100,
+    "turning": np.kron(np.eye(3), [[0.01, -3], [3, 0.01]]),
+    "unstable": np.diag([-0.2, 0, 0, 1, 1, 2]),
+}
+
+
+@pytest.mark.parametrize("name", DRIFTS)
+@pytest.mark.parametrize("n_groups", [1, 200])
+@pytest.mark.parametrize("alone", [True, False])
+def test_many_jumps_over_long_lags_are_summed_to_rounding(name, n_groups, alone):
+    """Later calls widen the panels further, and the units of the series differ."""
+    rng, drift = np.random.default_rng(0), DRIFTS[name]
+    lags = np.sort(rng.uniform(0, 40, (n_groups, 400 // n_groups))).ravel()
+    sizes = rng.normal(size=(400, 6))
+    if alone:
+        sizes *= np.eye(6)[rng.integers(6, size=400)]
+    carried = (exponentials(drift, lags) @ sizes[..., None]).reshape(n_groups, -1, 6)
+    expected, units = carried.sum(axis=1), 2.0 ** np.array([0, 3, -3, 0, 2, 0])
+    flow = noiseless(drift * units[:, None] / units)
+    sizes = sparse.csr_array(sizes * units) if alone else sizes * units
+    for _ in range(12):
+        sums = flow.collect(sizes, lags, np.arange(0, 401, 400 // n_groups)) / units
+        assert_allclose(sums, expected, rtol=1e-10, atol=1e-10)
