@@ -128,17 +128,17 @@ class Recorder(FitCallback):
 @pytest.mark.parametrize(
     ("cls", "method", "loop"),
     [
-        (OULasso, "fit", "alphas"),
-        (OUSlope, "partial_fit", "alphas"),
-        (OUSlope, "regularization_path", "alphas"),
-        (OULassoCV, "fit", "folds"),
+        (OULasso, "fit", "trying values of alpha"),
+        (OUSlope, "partial_fit", "trying values of alpha"),
+        (OUSlope, "regularization_path", "trying values of alpha"),
+        (OULassoCV, "fit", "cross-validating"),
     ],
 )
 def test_callbacks_hear_of_each_loop(X, cls, method, loop):
     recorder = Recorder()
     getattr(cls(dt=0.1).set_callbacks(recorder), method)(X)
     assert recorder.begun[0] == method
-    assert loop in recorder.begun
+    assert f"{loop}, stage" in recorder.begun
     assert recorder.open == 0
 
 
