@@ -21,12 +21,12 @@ from ouslope.bounds._families import (
     SubGaussian,
     SubPoisson,
 )
+from ouslope.bounds._restricted import restricted_eigenvalue
 from ouslope.bounds._sparse import (
     lasso_bound,
     minimax_horizon,
     minimax_rate,
     regression_lasso_bound,
-    restricted_eigenvalue,
     slope_bound,
 )
 

@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from ouslope._typing import FloatArray
-from ouslope._validation import check_flag
 from ouslope.bounds._arguments import (
     Floats,
     check_positive,
@@ -28,42 +26,6 @@ class Guarantee(NamedTuple):
 
     lam: Floats
     error: Floats
-
-
-def restricted_eigenvalue(X: ArrayLike, *, assume_centered: bool = False) -> float:
-    """Return the smallest eigenvalue of the covariance ``C`` of the rows of ``X``.
-
-    This is the least ``tr(B C B') / ‖B‖²`` over all matrices ``B``: the curvature that
-    the error bounds of the drift rest on. It is also a lower bound on the restricted
-    eigenvalue of a regression on ``X``, whatever the cone.
-
-    Parameters
-    ----------
-    X : array-like of shape (n_times, n_features)
-        An evenly sampled path, or a design matrix. Rows with a NaN are left out.
-    assume_centered : bool, default=False
-        Whether to leave the mean in, as a model without intercept does.
-
-    Returns
-    -------
-    float
-        The eigenvalue; 0 with fewer rows than columns.
-
-    Examples
-    --------
-    >>> from ouslope.bounds import restricted_eigenvalue
-    >>> round(restricted_eigenvalue([[1, 0], [-1, 0], [0, 2], [0, -2]]), 6)
-    0.5
-    """
-    rows = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
-    rows = rows[~np.isnan(rows).any(axis=1)]
-    if not len(rows):
-        raise ValueError("Every row of X has a NaN; drop the columns that cause it.")
-    if not check_flag(assume_centered, "assume_centered"):
-        rows -= rows.mean(axis=0)
-    if len(rows) < rows.shape[1]:
-        return 0.0
-    return float(np.linalg.svdvals(rows)[-1] ** 2 / len(rows))
 
 
 def _sparsity_and_log(
@@ -288,11 +250,12 @@ def regression_lasso_bound(
         The probability of a larger error, in (0, 1).
     kappa_min : array-like
         The restricted eigenvalue of the design, or a lower bound on it such as
-        :func:`restricted_eigenvalue`.
+        ``restricted_eigenvalue(X, n_nonzero)``.
     sigma : array-like, default=1
         The standard deviation of the noise.
     max_abs : array-like, default=1
-        The largest absolute entry of the design.
+        The largest absolute entry of the design. The largest root mean square of a
+        column is enough, and gives a tighter bound.
 
     Returns
     -------
@@ -311,6 +274,12 @@ def regression_lasso_bound(
     """
     p, s = check_size(n_features, "n_features"), check_size(n_nonzero, "n_nonzero")
     require(s <= p, s, "n_nonzero", "at most n_features")
+    if np.any(np.equal(kappa_min, 0)):
+        raise ValueError(
+            "kappa_min must be positive, but 0 bounds nothing. With more columns than "
+            "rows, pass restricted_eigenvalue(X, n_nonzero). If that is 0 too, there "
+            "are too few rows to prove a bound for so many non-zero coefficients."
+        )
     noise = check_positive(sigma, "sigma") * check_positive(max_abs, "max_abs")
     root_n = np.sqrt(check_size(n_samples, "n_samples"))
     # Markov's inequality on the largest score.
