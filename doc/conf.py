@@ -1,4 +1,4 @@
-"""Sphinx configuration. The build needs no network."""
+"""Sphinx configuration. Neither the build nor its pages need a network."""
 
 import inspect
 import tomllib
@@ -15,6 +15,7 @@ extensions = [
     "sphinx.ext.autosummary",
     "matplotlib.sphinxext.plot_directive",
     "numpydoc",
+    "sphinx-mathjax-offline",  # copies MathJax into the build
     "sphinx_gallery.gen_gallery",
 ]
 templates_path = ["_templates"]
@@ -45,6 +46,7 @@ sphinx_gallery_conf = {
 html_theme = "pydata_sphinx_theme"
 html_title = "ouslope"
 html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 html_show_sourcelink = False
 html_theme_options = {"navigation_with_keys": False, "show_toc_level": 2}
 
