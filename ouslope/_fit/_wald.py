@@ -5,22 +5,23 @@ with each entry's variance raised by an ``inflation``.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ouslope._fit import _noise
 from ouslope._fit._debiasing import _spurious_inflation
 from ouslope._fit._linearize import tame
+from ouslope._fit._null import with_empirical_null
 from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._sparse import sparse_fit
 from ouslope._linalg import RIDGE, repair
+from ouslope._process._doubt import from_modes
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 
 _UNIT_ROOT = 3.0  # over n; keeps the bias of a random walk at Dickey and Fuller's mean
-_ALIKE = 1e-6  # eigenvectors nearer than this are one
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Wald:
     sparse: FloatArray
     at: FloatArray  # the same, tamed
     centre: FloatArray
+    bias: FloatArray  # that least squares has on a path
     gram: FloatArray
     columns: FloatArray  # its inverse
     rows: FloatArray
@@ -38,73 +40,13 @@ class Wald:
     loss: FloatArray  # the inflation from what holes and drivers took of the rows
     spread: FloatArray  # that from noise which is not as the model has it
 
-    @classmethod
-    def of(cls, fit: Fit) -> "Wald":
-        summary, settings = fit.summary, fit.settings
-        loss = fit.loss or make_loss(
-            Regression.of(summary.filtered.by_bin(), settings), fit.pilot
-        )
-        regression, units = loss.regression, loss.regression.units
-        sparse = sparse_fit(loss, fit.readings.deviations(summary.duration))
-        problem, at = loss.problem(sparse), tame(regression, sparse)
-        gram = repair(problem.gram, problem.gram.diagonal(), RIDGE)
-        columns = np.linalg.inv(gram).view(float)
-        score = problem.target - sparse @ problem.gram
-        newton = score @ columns
-
-        noise, dof = _noise.score_noise(regression, sparse, at), np.inf
-        if settings.known_noise is None and not settings.diagonal_noise:
-            dof = regression.dof - regression.size
-            if dof > 0:  # what the step leaves of the residuals, without shrinkage
-                raw = _noise.midpoint_noise(regression, sparse, at)
-                kept = np.sqrt(regression.dof - np.count_nonzero(sparse, axis=1))
-                left = raw * np.outer(kept, kept) - problem.duration * newton @ score.T
-                noise = repair((left + left.T) / (2 * dof), raw.diagonal(), RIDGE)
-        # Long steps among short ones tell less of the series that decay fast.
-        ratio = _noise.variances(problem.precision) / _noise.variances(
-            loss.precision.get()
-        )
-        rows = noise * np.sqrt(np.outer(ratio, ratio)) / problem.duration
-
-        share = np.ones_like(sparse)
-        if fit.adjustment:
-            share = units.select(fit.adjustment.share)
-        spread = _spurious_inflation(regression) if share.min() == 1 else share**0
-        if summary.volatility is not None:
-            spread = spread * units.select(summary.volatility.squares.get()[:-2])
-        excess = problem.excess * share
-        centre = sparse + newton / np.minimum(excess, 1)
-        variance = np.outer(rows.diagonal(), columns.diagonal())
-        errors = np.sqrt(variance / excess)
-        if shortfall := fit.readings.shortfall:
-            restored = shortfall.restore(
-                units.natural_drift(centre),
-                units.natural_drift(errors),
-                summary.duration,
-                is_adjusted=bool(fit.adjustment),
-            )
-            centre, errors = map(units.standard_drift, restored)
-        lost = errors**2 / variance
-        return cls(
-            regression, sparse, at, centre, gram, columns, rows, dof, lost, spread
-        )
+    @property
+    def unbiased(self) -> FloatArray:
+        return self.centre - self.bias
 
     @property
     def inflation(self) -> FloatArray:
         return self.loss * np.maximum(self.spread, 1)
-
-    @cached_property
-    def unbiased(self) -> FloatArray:
-        """The centre without the bias of least squares on a path."""
-        regression = self.regression
-        scheme, step = regression.scheme, regression.step
-        echoes = echoes_of(
-            scheme.transition(self.at, step, step),
-            regression.duration / step,
-            has_mean=regression.settings.fit_intercept,
-        )
-        echoes = scheme.midpoint(self.at, 2 * step) @ echoes
-        return np.asarray(self.centre - step * self.rows @ echoes.T @ self.columns)
 
     def require_rows(self, what: str, needed: int = 1) -> None:
         """Refuse a question for which under ``needed`` residuals are left."""
@@ -117,17 +59,92 @@ class Wald:
             )
 
 
-def echoes_of(transition: FloatArray, count: float, *, has_mean: bool) -> FloatArray:
-    """Return ``M``, for which least squares errs on average by ``-Σ M' Γ⁻¹ / count``.
+def wald_of(fit: Fit) -> Wald:
+    """Return the estimate, which is the same whichever estimator made the fit."""
+    if "wald" not in vars(fit):  # kept as a cached property is, and never stored
+        vars(fit)["wald"] = _estimate(fit)
+    wald: Wald = vars(fit)["wald"]
+    return wald
+
+
+def _estimate(fit: Fit) -> Wald:
+    summary, adjustment = fit.summary, fit.adjustment
+    loss = fit.loss or make_loss(
+        Regression.of(summary.filtered.by_bin(), fit.settings), fit.pilot
+    )
+    regression, units = loss.regression, loss.regression.units
+    sparse = sparse_fit(loss, fit.readings.deviations(summary.duration))
+    problem, at = loss.problem(sparse), tame(regression, sparse)
+    gram = repair(problem.gram, problem.gram.diagonal(), RIDGE)
+    columns = np.linalg.inv(gram).view(float)
+    score = problem.target - sparse @ problem.gram
+    newton = score @ columns
+
+    explained = problem.duration * newton @ score.T
+    noise, dof = _noise_left(regression, sparse, at, explained)
+    # Long steps among short ones tell less of the series that decay fast.
+    ratio = _noise.variances(problem.precision) / _noise.variances(loss.precision.get())
+    rows = noise * np.sqrt(np.outer(ratio, ratio)) / problem.duration
+
+    share = units.select(adjustment.share) if adjustment else np.ones_like(sparse)
+    centre = sparse + newton / np.minimum(problem.excess * share, 1)
+    plain = np.sqrt(np.outer(rows.diagonal(), columns.diagonal()))
+    errors = plain / np.sqrt(problem.excess * share)
+    if shortfall := fit.readings.shortfall:
+        centre, errors = map(units.natural_drift, (centre, errors))
+        restored = shortfall.restore(
+            centre, errors, summary.duration, is_adjusted=bool(adjustment)
+        )
+        centre, errors = map(units.standard_drift, restored)
+
+    bias = np.zeros_like(centre)
+    if "moving_mean" not in fit.adjustments:  # else the sources are no autoregression
+        bias = rows @ _echoes(regression, at).T @ columns
+    spread = _spurious_inflation(regression) if share.min() == 1 else share**0
+    spread = _spread(fit, units, spread, (centre - bias) / errors)
+    lost = (errors / plain) ** 2
+    return Wald(
+        regression, sparse, at, centre, bias, gram, columns, rows, dof, lost, spread
+    )
+
+
+def _noise_left(
+    regression: Regression, sparse: FloatArray, at: FloatArray, explained: FloatArray
+) -> tuple[FloatArray, float]:
+    """Return the noise that the step leaves, unshrunk, and its degrees of freedom."""
+    settings, dof = regression.settings, regression.dof - regression.size
+    if settings.known_noise is not None or settings.diagonal_noise or dof <= 0:
+        return _noise.score_noise(regression, sparse, at), np.inf
+    noise = _noise.midpoint_noise(regression, sparse, at)
+    kept = np.sqrt(regression.dof - np.count_nonzero(sparse, axis=1))
+    left = noise * np.outer(kept, kept) - (explained + explained.T) / 2
+    return repair(left / dof, noise.diagonal(), RIDGE), dof
+
+
+def _spread(fit: Fit, units: Units, spread: FloatArray, z: FloatArray) -> FloatArray:
+    """Add to ``spread`` what volatility and adjustments do to these z-scores."""
+    if (volatility := fit.summary.volatility) is not None:
+        spread = spread * units.select(volatility.squares.get()[:-2])
+    if fit.history and "path_means" in fit.adjustments:
+        # Each mean takes a residual, and undoing its bias stretches the estimate.
+        spread = spread * (1 + fit.history.n_paths / fit.history.count) ** 3
+    if fit.adjustment and fit.adjustment.has_memory:
+        errors = np.sqrt(np.maximum(spread, 1))
+        spread = spread * (with_empirical_null(z, errors) / errors) ** 2
+    return spread
+
+
+def _echoes(regression: Regression, drift: FloatArray) -> FloatArray:
+    """Return ``M``, for which the bias of the centre is ``rows M' columns``.
 
     This is from Pope, "Biases of estimators in multivariate non-Gaussian
     autoregressions". There is a term for the mean, and one for each mode.
     """
-    values, vectors = np.linalg.eig(transition)
-    values = values / np.maximum(np.abs(values) * (1 + _UNIT_ROOT / count), 1)
-    terms = has_mean / (1 - values) + values / (1 - values**2)
-    terms += np.sum(values / (1 - np.outer(values, values)), axis=1)
-    # Equal rates may share an eigenvector, so what they have in common goes first.
-    least = terms.real.min()
-    rest = np.linalg.lstsq(vectors.T, (vectors * (terms - least)).T, _ALIKE)[0]
-    return np.asarray(least * np.eye(len(values)) + rest.T.real)
+    step, has_mean = regression.step, regression.settings.fit_intercept
+    roots, vectors = np.linalg.eig(regression.scheme.transition(drift, step, step))
+    sizes = np.abs(roots) * (1 + _UNIT_ROOT * step / regression.duration)
+    roots = roots / np.maximum(sizes, 1)
+    terms = has_mean / (1 - roots) + roots / (1 - roots**2)
+    terms += np.sum(roots / (1 - np.outer(roots, roots)), axis=1)
+    terms *= step if regression.scheme.is_linear else step * roots
+    return from_modes(vectors, terms)

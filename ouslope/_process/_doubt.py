@@ -1,8 +1,10 @@
 """How far to trust parameters that were estimated from a path."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ouslope._state import stored
 from ouslope._typing import FloatArray
@@ -11,6 +13,7 @@ _LEAST_SPREAD = 1e-10  # of the states in any direction; clear of rounding in th
 # A rate is too high by 2 / T, and by as much again if the mean was fitted. Half more is
 # taken off, since a rate in doubt widens a band more often than it narrows it.
 _RATE_BIAS = 3
+_ALIKE = 1e-6  # eigenvectors nearer than this cannot be told apart
 
 
 @stored("doubt")
@@ -48,8 +51,12 @@ class Doubt:
         """
         values, vectors = np.linalg.eig(drift)
         bias = _RATE_BIAS * (1 + (self.centre is not None)) / self.duration
-        change = values.real.clip(0, bias)
-        # Equal rates may share an eigenvector, so what they have in common goes first.
-        least = change.min()
-        rest = np.linalg.lstsq(vectors.T, (vectors * (change - least)).T, 1e-6)[0]
-        return np.asarray(drift - least * np.eye(len(drift)) - rest.T.real)
+        return drift - from_modes(vectors, values.real.clip(0, bias))
+
+
+def from_modes(vectors: NDArray[Any], values: NDArray[Any]) -> FloatArray:
+    """Return the real matrix with these eigenvectors and eigenvalues."""
+    # Equal rates may share an eigenvector, so what they have in common goes first.
+    least = values.real.min()
+    rest = np.linalg.lstsq(vectors.T, (vectors * (values - least)).T, _ALIKE)[0]
+    return np.asarray(least * np.eye(len(values)) + rest.T.real)

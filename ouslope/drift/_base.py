@@ -31,6 +31,7 @@ from ouslope._validation import (
 )
 from ouslope.drift._dynamics import DynamicsMixin
 from ouslope.drift._forecasting import ForecastingMixin
+from ouslope.drift._joint import JointTestsMixin
 from ouslope.drift._network import NetworkMixin
 from ouslope.drift._parameters import (
     check_alphas,
@@ -51,6 +52,7 @@ class BaseDrift(
     ForecastingMixin,
     DynamicsMixin,
     NetworkMixin,
+    JointTestsMixin,
     TablesMixin,
     CallbackSupportMixin,
     BaseEstimator,

@@ -1,12 +1,13 @@
 """How shocks decay and spread in a fitted process."""
 
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ouslope._fit._half_lives import rate_intervals
-from ouslope._fit._wald import Wald
+from ouslope._fit._response_bands import response_bands
+from ouslope._fit._wald import wald_of
 from ouslope._process._modes import portfolios
 from ouslope._typing import FloatArray
 from ouslope._validation import check_number, check_numbers
@@ -59,7 +60,7 @@ class DynamicsMixin(Fitted):
         """
         level = check_number(level, "level", above=0, below=1)
         with self._fitted() as process:
-            rates = rate_intervals(process, Wald.of(self._fit), level)
+            rates = rate_intervals(process, wald_of(self._fit), level)
         upper, estimate, lower = map(self._half_lives, rates)
         return HalfLife(estimate, lower, upper)
 
@@ -69,27 +70,54 @@ class DynamicsMixin(Fitted):
         with self._fitted() as process:
             return process.dynamics.is_stable
 
-    def impulse_response(self, horizons: ArrayLike) -> FloatArray:
+    @overload
+    def impulse_response(
+        self, horizons: ArrayLike, *, level: None = None
+    ) -> FloatArray: ...
+
+    @overload
+    def impulse_response(
+        self, horizons: ArrayLike, *, level: float
+    ) -> tuple[FloatArray, FloatArray, FloatArray]: ...
+
+    def impulse_response(
+        self, horizons: ArrayLike, *, level: float | None = None
+    ) -> FloatArray | tuple[FloatArray, FloatArray, FloatArray]:
         """Return how a unit shock to each series spreads.
 
         Parameters
         ----------
         horizons : array-like of shape (n_horizons,)
             The model times since the shock.
+        level : float, default=None
+            The probability that a band holds one response at one horizon; see
+            :ref:`responses`. By default there are no bands.
 
         Returns
         -------
-        ndarray of shape (n_horizons, n_features, n_features)
+        response : ndarray of shape (n_horizons, n_features, n_features)
             What the shock adds to ``predict``, indexed ``[horizon, target, source]``.
             With exact steps and no moving mean or drivers, that is
             ``expm(-drift_ * h)``.
+        lower : ndarray of shape (n_horizons, n_features, n_features)
+            The lower ends of the bands. Only with a ``level``.
+        upper : ndarray of shape (n_horizons, n_features, n_features)
+            The upper ends of the bands. Only with a ``level``.
         """
         times = np.atleast_1d(check_numbers(horizons, "horizons"))
         if times.ndim > 1 or (times < 0).any():
             raise ValueError("horizons must be a list of model times, none negative.")
         with self._fitted() as process:
-            responses = [process.natural_transition(time) for time in times]
-        return np.reshape(responses, (len(times), *self.drift_.shape))
+            responses = np.reshape(
+                [process.natural_transition(time) for time in times],
+                (len(times), *self.drift_.shape),
+            )
+            if level is None:
+                return responses
+            level = check_number(level, "level", above=0, below=1)
+            lower, upper = response_bands(self._fit, process, times, level)
+        # The bands are those of any estimator, and a penalty may shrink beyond them.
+        return responses, np.minimum(lower, responses), np.maximum(upper, responses)
 
     def to_simulator(self) -> OUSimulator:
         """Return a simulator of the fitted drift, about a fixed mean.

@@ -6,12 +6,14 @@ from ouslope.plot._evidence import EvidenceDisplay
 from ouslope.plot._forecast import ForecastDisplay
 from ouslope.plot._network import NetworkDisplay
 from ouslope.plot._path import RegularizationPathDisplay
+from ouslope.plot._response import ImpulseResponseDisplay
 from ouslope.plot._spectrum import SpectrumDisplay
 
 __all__ = [
     "DriftDisplay",
     "EvidenceDisplay",
     "ForecastDisplay",
+    "ImpulseResponseDisplay",
     "NetworkDisplay",
     "RegularizationPathDisplay",
     "SpectrumDisplay",

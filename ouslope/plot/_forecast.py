@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ouslope._validation import check_count, check_numbers
 from ouslope.plot._canvas import BLUE, get_axes
 from ouslope.plot._history import read_history
-from ouslope.plot._inputs import check_estimator, check_names, read_names
+from ouslope.plot._inputs import check_estimator, check_names, find_columns, read_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -146,7 +145,7 @@ class ForecastDisplay:
         """
         n_history, (n_steps, n_features) = self._check_shapes()
         names = check_names(self.feature_names, n_features)
-        columns = _find_columns(features, names)
+        columns = find_columns(features, names, "features", _N_PANELS)
         steps = np.arange(1 - n_history, n_steps + 1)
         times = steps if self.times is None else np.asarray(self.times)
 
@@ -215,22 +214,3 @@ class ForecastDisplay:
             ax.xaxis.set_major_locator(locator)
             ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         return line
-
-
-def _find_columns(features: Any, names: list[str]) -> list[int]:
-    if features is None:
-        return list(range(min(len(names), _N_PANELS)))
-    columns = []
-    for feature in [features] if np.isscalar(features) else features:
-        if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
-            columns.append(int(feature))
-        elif (label := check_names([feature], 1)[0]) in names:
-            columns.append(names.index(label))
-        else:
-            raise ValueError(
-                f"features must be positions below {len(names)} or names of series, "
-                f"such as {names[0]!r}; got {feature!r}."
-            )
-    if not columns:
-        raise ValueError("features is empty. Name a series, or pass None.")
-    return columns

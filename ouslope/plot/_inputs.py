@@ -1,6 +1,7 @@
 """What the displays read from estimators and from their own arguments."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,26 @@ def check_names(names: Iterable[Any] | None, n_features: int) -> list[str]:
         )
     # Between two dollar signs, matplotlib would read a formula.
     return [label.replace("$", r"\$") for label in labels]
+
+
+def find_columns(chosen: Any, names: list[str], what: str, n_first: int) -> list[int]:
+    """Return the positions of the ``chosen`` series; by default the first few."""
+    if chosen is None:
+        return list(range(min(len(names), n_first)))
+    columns = []
+    for series in [chosen] if np.isscalar(chosen) else chosen:
+        if isinstance(series, Integral) and 0 <= int(series) < len(names):
+            columns.append(int(series))
+        elif (label := check_names([series], 1)[0]) in names:
+            columns.append(names.index(label))
+        else:
+            raise ValueError(
+                f"{what} must be positions below {len(names)} or names of series, "
+                f"such as {names[0]!r}; got {series!r}."
+            )
+    if not columns:
+        raise ValueError(f"{what} is empty. Name a series, or pass None.")
+    return columns
 
 
 def check_drift(drift: ArrayLike) -> FloatArray:

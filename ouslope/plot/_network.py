@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouslope._input._groups import read_groups
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_count, check_flag, check_numbers
 from ouslope.plot._canvas import BLUE, GREY, RED, get_axes, size_in_points
@@ -25,6 +26,15 @@ if TYPE_CHECKING:
 
 Points = NDArray[np.complex128]  # x + iy
 
+# Of the pull on an arc: in radii between neighbours, and more for each unit of length.
+_LEAST_DEPTH, _DEPTH = 0.22, 0.25
+_PARTING = 0.08  # all arcs bend to their right, which parts an edge from its reverse
+# Far from the blue and the red of the arrows, for as long as colours last.
+_GROUP_COLORS = [
+    "#e69f00", "#009e73", "#7b3294", "#56b4e9", "#8c510a", "#f781bf",
+    "#222222", "#b5bd22", "#999999", "#00585e", "#fb8072", "#bcaee0",
+]  # fmt: skip
+
 
 class NetworkDisplay:
     """The drift as a directed network, with an arrow from each source to its targets.
@@ -40,6 +50,9 @@ class NetworkDisplay:
         an edge.
     feature_names : array-like of shape (n_features,), default=None
         The names of the series; by default their numbers.
+    groups : array-like of shape (n_features,), dict or Series, default=None
+        The group of each series, in the order of the columns or by their names. A group
+        has one colour, and one arc of the circle.
 
     Attributes
     ----------
@@ -69,10 +82,15 @@ class NetworkDisplay:
     """
 
     def __init__(
-        self, drift: ArrayLike, *, feature_names: Iterable[Any] | None = None
+        self,
+        drift: ArrayLike,
+        *,
+        feature_names: Iterable[Any] | None = None,
+        groups: Any = None,
     ) -> None:
         self.drift = drift
         self.feature_names = feature_names
+        self.groups = groups
 
     @classmethod
     def from_estimator(
@@ -81,6 +99,7 @@ class NetworkDisplay:
         *,
         fdr: float | None = 0.1,
         feature_names: Iterable[Any] | None = None,
+        groups: Any = None,
         ax: Axes | None = None,
         **kwargs: Any,
     ) -> Self:
@@ -95,6 +114,9 @@ class NetworkDisplay:
             entries of ``drift_``, of which many more may be false.
         feature_names : array-like of shape (n_features,), default=None
             The names of the series; by default those seen in ``fit``.
+        groups : array-like of shape (n_features,), dict or Series, default=None
+            The group of each series, in the order of the columns or by their names. A
+            group has one colour, and one arc of the circle.
         ax : matplotlib Axes, default=None
             Where to draw; by default a new figure.
         **kwargs : dict
@@ -107,7 +129,7 @@ class NetworkDisplay:
         """
         drift = read_drift(estimator, fdr)
         names = read_names(estimator, feature_names)
-        return cls(drift, feature_names=names).plot(ax, **kwargs)
+        return cls(drift, feature_names=names, groups=groups).plot(ax, **kwargs)
 
     def plot(
         self,
@@ -125,7 +147,7 @@ class NetworkDisplay:
             Where to draw; by default a new figure.
         positions : array-like of shape (n_features, 2), default=None
             The place of each node, as on a map. By default they run clockwise round a
-            circle from its top, in the order of the columns.
+            circle from its top, in the order of the columns and group by group.
         max_edges : int, default=500
             Only so many of the largest edges are drawn. The title tells of any others.
         legend : bool, default=True
@@ -138,20 +160,34 @@ class NetworkDisplay:
         """
         drift = off_diagonal(check_drift(self.drift))
         names = check_names(self.feature_names, len(drift))
-        points = _place(positions, len(drift))
+        codes = np.zeros(len(drift), dtype=np.intp)
+        groups: list[Any] = []
+        if self.groups is not None:
+            given = self.feature_names
+            labels = range(len(drift)) if given is None else list(given)
+            codes, groups = read_groups(self.groups, labels)
+        points = _place(positions, codes)
         max_edges = check_count(max_edges, "max_edges")
         legend = check_flag(legend, "legend")
 
-        side = min(4.5 + len(drift) / 20, 10)
+        side = min(4.5 + len(drift) / 14, 10)
         [self.ax_] = get_axes(ax, (side + min(max(map(len, names)) / 6, 4), side))
         self.figure_ = self.ax_.figure
         # The distance between neighbours on the circle, in points.
-        room = 0.75 * math.pi * size_in_points(self.ax_).min() / len(drift)
+        room = (
+            0.75 * math.pi * size_in_points(self.ax_).min() / (len(drift) + len(groups))
+        )
         n_targets = np.count_nonzero(drift, axis=0)
         growth = np.sqrt(n_targets / max(n_targets.max(), 1))
         radii = min(0.4 * room, 9) * (0.45 + 0.55 * growth)
+        colors = np.resize(_GROUP_COLORS, len(groups)) if groups else np.array([GREY])
         self.nodes_ = self.ax_.scatter(
-            points.real, points.imag, (2 * radii) ** 2, GREY, linewidths=0, zorder=3
+            points.real,
+            points.imag,
+            (2 * radii) ** 2,
+            colors[codes].tolist(),
+            linewidths=0,
+            zorder=3,
         )
 
         edges = np.argwhere(drift)
@@ -162,8 +198,8 @@ class NetworkDisplay:
         elif not len(edges):
             self.ax_.set_title("No edges")
         self._draw_names(names, points, radii, room, positions is None)
-        if legend and len(edges):
-            self._draw_legend()
+        if legend:
+            self._draw_legend(groups, colors, has_edges=len(edges) > 0)
         self.ax_.set_axis_off()
         return self
 
@@ -183,10 +219,7 @@ class NetworkDisplay:
         for target, source in edges.tolist():
             start, end = points[source], points[target]
             strength = abs(drift[target, source]) / largest
-            # All arrows bend to their right, which parts an edge from its reverse. On
-            # the circle they also bend inwards, clear of the nodes that they pass.
-            inwards = -math.sin(np.angle(end / start) / 2) if on_circle else 0.0
-            bend = 0.08 + 0.3 * np.sign(inwards) * math.sqrt(1 - inwards**2)
+            bend = _bend(start, end) if on_circle else _PARTING
             self.arrows_[source, target] = arrow = FancyArrowPatch(
                 (start.real, start.imag),
                 (end.real, end.imag),
@@ -236,23 +269,48 @@ class NetworkDisplay:
         )
         self.ax_.set(xlim=xlim, ylim=ylim, aspect="equal")
 
-    def _draw_legend(self) -> None:
+    def _draw_legend(self, groups: list[Any], colors: Any, *, has_edges: bool) -> None:
         from matplotlib.lines import Line2D
 
-        self.ax_.legend(
-            [Line2D([], [], color=color, linewidth=2) for color in (BLUE, RED)],
-            ["Follows (drift < 0)", "Opposes (drift > 0)"],
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            ncols=2,
-            frameon=False,
-            fontsize="small",
-        )
+        n_rows = max(math.ceil(len(groups) / 4), 2) if groups else 1
+        handles, labels = [], []
+        if has_edges:  # in a column of their own
+            strokes = [BLUE, RED] + ["none"] * (n_rows - 2)
+            handles += [Line2D([], [], color=c, linewidth=2) for c in strokes]
+            labels += ["Follows (drift < 0)", "Opposes (drift > 0)"] + [""] * (
+                n_rows - 2
+            )
+        for label, color in zip(check_names(groups, len(groups)), colors, strict=False):
+            handles.append(Line2D([], [], color=color, marker="o", linestyle=""))
+            labels.append(label)
+        if labels:
+            self.ax_.legend(
+                handles,
+                labels,
+                loc="upper center",
+                bbox_to_anchor=(0.5, 0),
+                ncols=math.ceil(len(labels) / n_rows),
+                frameon=False,
+                fontsize="small",
+            )
 
 
-def _place(positions: ArrayLike | None, n_features: int) -> Points:
-    if positions is None:
-        return np.asarray(1j * np.exp(-2j * np.pi * np.arange(n_features) / n_features))
+def _bend(start: complex, end: complex) -> float:
+    """Return how far to its right an arc across the circle bends, over its length.
+
+    It dives towards the centre however near its ends are, clear of the nodes between.
+    """
+    half = float(np.angle(end / start)) / 2
+    depth = (_LEAST_DEPTH / abs(end - start) + _DEPTH) * math.cos(half)
+    return _PARTING * (1 + depth) - math.copysign(depth, half)
+
+
+def _place(positions: ArrayLike | None, codes: IndexArray) -> Points:
+    n_features = len(codes)
+    if positions is None:  # with an empty place after each group, if there are several
+        slots = np.argsort(np.argsort(codes, kind="stable")) + codes
+        n_slots = slots.max() + 1 + codes.any()
+        return np.asarray(1j * np.exp(-2j * np.pi * slots / n_slots))
     places = check_numbers(positions, "positions")
     if places.shape != (n_features, 2):
         raise ValueError(

@@ -19,6 +19,7 @@ DISPLAYS = [
     plot.ForecastDisplay([[0], [1]], [[2]], {0.9: ([[1]], [[3]])}),
     plot.SpectrumDisplay([2, 1], [1.6, 1.4], ratio=0.1),
     plot.EvidenceDisplay([1, 2], [1, 40], log_threshold=3, alarm_time=2),
+    plot.ImpulseResponseDisplay([0, 1], [[[1]], [[0.5]]]),
 ]
 each_display = pytest.mark.parametrize(
     "display", DISPLAYS, ids=lambda display: type(display).__name__
@@ -60,6 +61,7 @@ def test_the_wrong_number_of_axes_is_refused(display):
         plot.NetworkDisplay.from_estimator,
         partial(plot.RegularizationPathDisplay.from_estimator, X=EYE),
         partial(plot.ForecastDisplay.from_estimator, X=EYE, n_steps=1),
+        partial(plot.ImpulseResponseDisplay.from_estimator, horizons=[0, 1]),
         plot.SpectrumDisplay.from_estimator,
         plot.EvidenceDisplay.from_estimator,
     ],
@@ -79,6 +81,11 @@ def test_unfitted_and_foreign_estimators_are_refused(draw):
         (DISPLAYS[0], {"vmax": 0}, "vmax"),
         (DISPLAYS[1], {"positions": [1, 2]}, "positions"),
         (DISPLAYS[1], {"max_edges": 0}, "max_edges"),
+        (plot.NetworkDisplay(EYE, groups=["a"]), {}, "each of the 2 series; got 1"),
+        (plot.NetworkDisplay(EYE, groups={"tin": 1}), {}, "unknown label 'tin'"),
+        (plot.ImpulseResponseDisplay([0, 1], [EYE]), {}, "each of the 2 horizons"),
+        (plot.ImpulseResponseDisplay(20, [EYE]), {}, "two times or more"),
+        (DISPLAYS[-1], {"sources": "tin"}, "sources must .* got 'tin'"),
         (plot.RegularizationPathDisplay([1], EYE), {}, "drifts"),
         (plot.RegularizationPathDisplay([1], [EYE], cv_scores=EYE), {}, "cv_scores"),
         (plot.ForecastDisplay(EYE, EYE, {}, times=[1]), {}, "times"),

@@ -99,3 +99,27 @@ def test_names_round_the_network_stay_inside_the_axes(n_features):
 def test_dollar_signs_in_names_are_no_formula():
     display = DriftDisplay(np.eye(2), feature_names=["US$_^$", "b"]).plot()
     display.figure_.draw_without_rendering()
+
+
+@pytest.mark.parametrize(
+    "groups", [["fuel", "grid", "fuel"], {"coal": "fuel", "gas": "grid", "oil": "fuel"}]
+)
+def test_a_group_shares_a_colour_and_an_arc(fitted, groups):
+    display = NetworkDisplay.from_estimator(fitted, groups=groups)
+    oil, gas, coal = map(tuple, display.nodes_.get_facecolors())
+    assert oil == coal != gas
+    turns = np.arctan2(*display.nodes_.get_offsets().T) / (2 * np.pi) % 1
+    assert_allclose(turns, [0, 3 / 5, 1 / 5], atol=1e-12)
+    assert texts(display.ax_.get_legend().get_texts())[-2:] == ["fuel", "grid"]
+
+
+def test_arrows_between_neighbours_dive_clear_of_the_rim():
+    ring = np.eye(54, k=1) + np.eye(54, k=-1) + np.eye(54, k=3)
+    display = NetworkDisplay(ring, groups=np.arange(54) // 8).plot()
+    display.figure_.draw_without_rendering()
+    depths = {}
+    for ends, arrow in display.arrows_.items():
+        start, control, end = arrow.get_path().vertices[:3]
+        depths[ends] = 1 - np.linalg.norm((start + 2 * control + end) / 4)
+    assert min(depths.values()) > 0.1
+    assert abs(depths[0, 1] - depths[1, 0]) > 0.01

@@ -1,0 +1,43 @@
+"""Partial correlations of the noise, and their standard errors.
+
+Over a step ``Δ``, an edge correlates the residuals of its two series by about half its
+drift times ``Δ``. That is no link of the noise, so the drift's error counts here too.
+"""
+
+import numpy as np
+
+from ouslope._fit import _noise
+from ouslope._fit._null import with_empirical_null
+from ouslope._fit._wald import Wald
+from ouslope._linalg import RIDGE, repair, to_correlation
+from ouslope._typing import FloatArray
+
+# The variance that an unseen edge may add, over that of a correlation. It is reached by
+# series that keep a third of their past after a step. Between faster ones the rows
+# cannot tell such an edge from a link, and it counts more and more as one.
+_SEPARABLE = 3.0
+_SPARE = 2  # residuals that Fisher's transformation needs
+
+
+def partial_correlations(wald: Wald, *, is_calm: bool) -> tuple[FloatArray, FloatArray]:
+    """Return Fisher's transform of those in continuous time, and its errors."""
+    wald.require_rows("noise_links", _SPARE)
+    regression = wald.regression
+    residual = _noise.residual_covariance(regression, wald.sparse, wald.at)
+    noise = _noise.noise_of(regression, wald.at, residual)
+    precision = np.linalg.inv(repair(noise, residual.diagonal(), RIDGE)).view(float)
+    scales, correlation = to_correlation(precision)
+    links = -np.arctanh(np.triu(correlation, 1) + np.tril(correlation, -1))
+    dof = regression.dof - regression.size - 1
+
+    half = (not regression.scheme.is_linear) * regression.step / 2
+    unseen = half * precision @ (wald.unbiased - wald.sparse) / np.outer(scales, scales)
+    doubt = np.outer(np.ones(len(links)), wald.columns.diagonal() / scales**2)
+    doubt *= half**2 * dof / regression.duration * wald.inflation
+    unseen, doubt = unseen + unseen.T, doubt + doubt.T
+    is_seen = (wald.sparse != 0) | (wald.sparse.T != 0)
+    weights = np.where(is_seen, 1, _SEPARABLE / np.maximum(doubt, _SEPARABLE))
+    links += weights * unseen
+    errors = np.sqrt((1 + weights**2 * doubt) / dof)
+    # Noise that is loud in many series at once makes chance correlations larger.
+    return links, errors if is_calm else with_empirical_null(links, errors)
