@@ -31,7 +31,7 @@ class Case(NamedTuple):
     kept: float = 1.0  # the share of the rows
     has_levels: bool = False
     n_drivers: int = 0
-    n_draws: int = 200
+    n_draws: int = 400
 
 
 CASES = {
@@ -146,7 +146,7 @@ def placebos():
     print_table("Percent of rejections at 5%, and links, on placebos", header, rows)
 
 
-def half_lives(n_times=250, n_draws=1000):
+def half_lives(n_times=250, n_draws=2000):
     rows, rng = [], np.random.default_rng(0)
     for truth in 5, 20, 60, np.inf:
         if np.isinf(truth):

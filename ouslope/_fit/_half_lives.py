@@ -15,13 +15,15 @@ from scipy.special import ndtri
 from ouslope._fit._wald import Wald
 from ouslope._linalg import EPS
 from ouslope._process import MAX_DECAY, Process
-from ouslope._process._modes import ComplexArray, eigensystem
+from ouslope._process._modes import ComplexArray, eigensystem, fading_rates
 from ouslope._typing import FloatArray
 
 # These give Dickey and Fuller's median of 1.57 and upper 5% point of 2.86.
 _FLOOR, _NARROWING = 3.65, 0.2
 _BLEND = 1.25  # the power that joins that floor to a long path's law, by simulation
 _WIDE = 2.5  # times the spread that a root implies, which a steady path seldom shows
+_WALK = 8.4  # the median square of n times the error of a random walk's root
+_COARSE = 1.5  # times the error, where a few running means stand for any slow rate
 _N_HALVINGS = 50  # of the range of roots, which leaves rounding
 
 
@@ -71,11 +73,16 @@ def rate_intervals(process: Process, wald: Wald, level: float) -> FloatArray:
     """Return the least, the median and the largest rate of each mode, slowest first."""
     regression, step = wald.regression, process.step
     count, has_mean = regression.duration / step, regression.settings.fit_intercept
-    if process.memory is None:
-        ratios = _measured(process, wald, count, has_mean)
+    if (memory := process.memory) is None:
+        roots = _measured(process, wald, count, has_mean).roots(1 - level)
     else:
-        ratios = _implied(process.memory.rates * step, wald, count, has_mean)
-    roots = np.minimum.accumulate(ratios.roots(1 - level))
+        # A running mean slower than the series leaves a faint mode, which may be false.
+        roots, fading = (
+            _implied(rates * step, wald, count, has_mean).roots(1 - level)
+            for rates in (memory.rates, fading_rates(memory))
+        )
+        roots[2] = np.minimum(roots[2], fading[2])
+    roots = np.minimum.accumulate(roots)
     if process.scheme.is_linear:
         decays = 1 - roots
     else:  # a faster decay cannot be told from any other
@@ -129,8 +136,8 @@ def _errors(wald: Wald, left: ComplexArray, right: ComplexArray) -> FloatArray:
 def _implied(decays: FloatArray, wald: Wald, count: float, has_mean: bool) -> _Ratios:
     """Return the ratios that give these decays, which are free of bias already."""
     roots = np.exp(-decays)
-    alone = np.sqrt(count * (1 - roots**2) + 3 * _FLOOR) / count
-    errors = alone * np.sqrt(wald.inflation.diagonal().mean())
+    alone = np.sqrt(count * (1 - roots**2) + _WALK) / count
+    errors = _COARSE * alone * np.sqrt(wald.inflation.diagonal().mean())
     ratios = _Ratios(roots, errors, alone, 0 * roots, count, has_mean)
     return _Ratios(
         roots - ratios.bias(roots), errors, alone, 0 * roots, count, has_mean

@@ -8,7 +8,8 @@ import numpy as np
 
 from ouslope._fit import _noise
 from ouslope._fit._null import with_empirical_null
-from ouslope._fit._wald import Wald
+from ouslope._fit._result import Fit
+from ouslope._fit._wald import wald_of
 from ouslope._linalg import RIDGE, repair, to_correlation
 from ouslope._typing import FloatArray
 
@@ -19,8 +20,9 @@ _SEPARABLE = 3.0
 _SPARE = 2  # residuals that Fisher's transformation needs
 
 
-def partial_correlations(wald: Wald, *, is_calm: bool) -> tuple[FloatArray, FloatArray]:
+def partial_correlations(fit: Fit) -> tuple[FloatArray, FloatArray]:
     """Return Fisher's transform of those in continuous time, and its errors."""
+    wald = wald_of(fit)
     wald.require_rows("noise_links", _SPARE)
     regression = wald.regression
     residual = _noise.residual_covariance(regression, wald.sparse, wald.at)
@@ -32,12 +34,14 @@ def partial_correlations(wald: Wald, *, is_calm: bool) -> tuple[FloatArray, Floa
 
     half = (not regression.scheme.is_linear) * regression.step / 2
     unseen = half * precision @ (wald.unbiased - wald.sparse) / np.outer(scales, scales)
-    doubt = np.outer(np.ones(len(links)), wald.columns.diagonal() / scales**2)
-    doubt *= half**2 * dof / regression.duration * wald.inflation
+    doubt = wald.inflation * wald.columns.diagonal() / scales**2
+    doubt *= half**2 * dof / regression.duration
     unseen, doubt = unseen + unseen.T, doubt + doubt.T
     is_seen = (wald.sparse != 0) | (wald.sparse.T != 0)
     weights = np.where(is_seen, 1, _SEPARABLE / np.maximum(doubt, _SEPARABLE))
     links += weights * unseen
     errors = np.sqrt((1 + weights**2 * doubt) / dof)
-    # Noise that is loud in many series at once makes chance correlations larger.
-    return links, errors if is_calm else with_empirical_null(links, errors)
+    # Filled holes, and noise that is loud in many series at once, help chance along.
+    if fit.summary.is_weighted or fit.readings.shortfall:
+        errors = with_empirical_null(links, errors)
+    return links, errors

@@ -77,6 +77,9 @@ def response_bands(
         growth = np.divide(changes, response, where=response != 0, out=0 * changes)
         growth = growth.clip(-most, most)
         ends = response * (np.exp(growth) - growth) + changes
+        if memory is not None:  # least squares loses much of a series' own memory
+            own, at_own = memory.response(horizon).diagonal(), np.diag_indices(d)
+            ends[1][at_own] = np.maximum(ends[1][at_own], own + width[at_own])
         bands[:, k] += [units.natural_drift(end) for end in ends]
     return bands
 
@@ -96,7 +99,11 @@ def _carry(
 def _unrestricted(
     process: Process, memory: Memory, history: History
 ) -> tuple[Memory, _Slopes]:
-    """Return least squares on every series and running mean, as in a VAR of lags."""
+    """Return the law of least squares on every series and running mean, as in a VAR.
+
+    So many regressors overfit, while the model's slopes are shrunk to forecast. The
+    law is centred halfway between them.
+    """
     sums, plan = reduce(operator.add, history.sums.values()), history.plan
     series, n_spans = np.flatnonzero(process.units.varying), len(memory.spans)
     own = len(plan.origin) * np.arange(n_spans + 1)[:, None] + series
@@ -107,4 +114,4 @@ def _unrestricted(
     fitted = cross @ columns
     rows = (square - fitted @ cross.T) / max(sums.count - len(gram) - 1, 1)
     slopes = _Slopes(0 * fitted, rows / memory.step**2, columns)
-    return replace(memory, slopes=fitted), slopes
+    return replace(memory, slopes=(fitted + memory.slopes) / 2), slopes

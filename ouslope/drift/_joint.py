@@ -80,8 +80,7 @@ class JointTestsMixin(Fitted):
         """
         fdr = check_number(fdr, "fdr", above=0, at_most=1)
         with self._fitted() as process:
-            is_calm = not self._fit.summary.is_weighted
-            links, errors = partial_correlations(wald_of(self._fit), is_calm=is_calm)
+            links, errors = partial_correlations(self._fit)
         links, errors = map(process.units.embed, (links, np.tril(errors)))
         table = edge_table(links, errors, self._fit.settings.names, fdr)
         return {

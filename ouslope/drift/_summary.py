@@ -156,9 +156,7 @@ def _residuals(model: Any) -> str:
     )
     is_checked = model._fit.settings.adjust is None
     if test.p_value >= _MEMORY_LEVEL:
-        caveat = (
-            " False edges can absorb cycles and drivers; try adjust='auto'."
-        )
+        caveat = " False edges can absorb cycles and drivers; try adjust='auto'."
         return f"They show no {found}" + caveat * (not is_checked)
     remedy = "Known cycles or inputs may help, as periods or exog."
     return (

@@ -135,3 +135,11 @@ def test_a_constant_column_is_a_mode_that_never_decays(X):
 def test_a_level_must_be_a_probability(X, level):
     with pytest.raises(ValueError, match="level must be"):
         OUMLE().fit(X).half_life(level)
+
+
+def test_a_faint_slow_mode_does_not_lift_the_interval_off_the_truth():
+    rows = autoregressions(20, 20_000) + 2 * autoregressions(1, 20_000, seed=1)
+    model = OULasso().fit(rows[:, None])
+    assert "moving_mean" in model.adjustments_
+    _, lower, upper = model.half_life()
+    assert 8 < lower < 20 < upper
