@@ -37,8 +37,8 @@ start, end = X.index[[600, 999]]
 # %%
 # The table
 # ---------
-# Each row splits the variance of a region's ten-day forecasts, in per cent, by where the
-# shocks came from.
+# Each row splits the variance of a region's ten-day forecasts, in per cent, by where
+# the shocks came from.
 
 model = OULasso().fit(X[start:end])
 by_region = model.connectedness(10, groups=regions)

@@ -1,6 +1,7 @@
 """Take a table apart into its series, their labels, and what tells the time."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ouslope._input._stamps import Stamps
+from ouslope._typing import IndexArray
 
 _ISO_DATE = re.compile(r"\s*\d{4}([-/]\d\d?\b|\.\d\d?\.\d)")
 _SMALL = 1000  # entries; up to here, converting them costs less than reading the dtypes
@@ -26,10 +28,8 @@ def take_apart(X: Any) -> Table:
     """Return the parts of ``X``. A single column of dates replaces its index."""
     if type(X) is np.ndarray:
         return Table(X)
-    if hasattr(X, "dims") and hasattr(X, "indexes"):
+    if _is_xarray(X := loaded(X)):
         return _from_xarray(X)
-    if hasattr(X, "__dask_graph__"):
-        X = X.compute()
     if _is_one_series(X):
         X = X.to_frame()
     if nw.dependencies.is_pandas_dataframe(X):
@@ -37,6 +37,29 @@ def take_apart(X: Any) -> Table:
     if nw.dependencies.is_into_dataframe(X):
         return _from_frame(nw.from_native(X, eager_only=True))
     return Table(X)
+
+
+def loaded(X: Any) -> Any:
+    """Return ``X`` in memory, with time down its rows."""
+    if _is_xarray(X):
+        return _oriented(X)
+    return X.compute() if hasattr(X, "__dask_graph__") else X
+
+
+def take_rows(X: Any, rows: IndexArray) -> Any:
+    """Return these rows of a ``loaded`` table, in a table of the same kind."""
+    # A slice copies nothing, and keeps the kind of an index.
+    is_slice = (np.diff(rows) == 1).all()
+    key = slice(int(rows[0]), int(rows[-1]) + 1) if is_slice else rows
+    if hasattr(X, "iloc"):
+        return X.iloc[key]
+    if nw.dependencies.is_into_dataframe(X):
+        return nw.from_native(X, eager_only=True)[key].to_native()
+    return [X[row] for row in rows] if isinstance(X, Sequence) else X[key]
+
+
+def _is_xarray(X: Any) -> bool:
+    return hasattr(X, "dims") and hasattr(X, "indexes")
 
 
 def _is_one_series(X: Any) -> bool:
@@ -109,15 +132,20 @@ def _to_index(column: Any) -> Any:
     return Stamps("dates with a time zone", utc, local)
 
 
-def _from_xarray(X: Any) -> Table:
+def _oriented(X: Any) -> Any:
+    """Return an xarray with time down its rows; named axes may come in any order."""
     if hasattr(X, "data_vars"):
         X = X.to_dataarray().transpose(..., "variable")
+    dated = [dim for dim in X.dims if X[dim].dtype.kind in "mM"]
+    if X.ndim < 2 or len(dated) != 1:
+        return X
+    *others, last = (dim for dim in X.dims if dim not in dated)
+    return X.transpose(*others, *dated, last)
+
+
+def _from_xarray(X: Any) -> Table:
     if X.ndim < 2:
         return Table(X.to_numpy())
-    dated = [dim for dim in X.dims if X[dim].dtype.kind in "mM"]
-    if len(dated) == 1:  # named axes may come in any order
-        *others, last = (dim for dim in X.dims if dim not in dated)
-        X = X.transpose(*others, *dated, last)
     index, columns = (X.indexes.get(dim) for dim in X.dims[-2:])
     if columns is None:
         return Table(X.to_numpy(), None, index)

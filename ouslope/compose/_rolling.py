@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from ouslope._input import read_paths, stack_paths
 from ouslope._input._exog import exog_order
 from ouslope._input._labels import row_labels
-from ouslope._typing import IndexArray
+from ouslope._input._tables import loaded, take_rows
 from ouslope._validation import check_count
 from ouslope.compose._many_fits import Job, fit_each
 from ouslope.drift._parameters import check_n_jobs
@@ -66,7 +65,8 @@ def rolling(
     999 499
     """
     window, step = check_count(window, "window", at_least=2), check_count(step, "step")
-    estimator, stack = clone(estimator), stack_paths(X)
+    estimator, X, exog = clone(estimator), loaded(X), loaded(exog)
+    stack = stack_paths(X)
     check_n_jobs(n_jobs)
     if not stack.is_one_table:
         raise ValueError(
@@ -90,15 +90,13 @@ def rolling(
 
     def job(label: Any, stop: int) -> Job:
         span = slice(stop - window, stop)
-        params = {key: _take(each, rows[span]) for key, (each, rows) in known.items()}
-        return Job(f"the window that ends at {label}", _take(X, order[span]), params)
+        params = {
+            key: take_rows(each, rows[span]) for key, (each, rows) in known.items()
+        }
+        return Job(
+            f"the window that ends at {label}", take_rows(X, order[span]), params
+        )
 
     return zip(
         labels, fit_each(estimator, map(job, labels, stops), n_jobs), strict=True
     )
-
-
-def _take(table: Any, rows: IndexArray) -> Any:
-    """Take a slice where possible, which copies nothing and keeps an index's kind."""
-    is_slice = (np.diff(rows) == 1).all()
-    return _safe_indexing(table, slice(rows[0], rows[-1] + 1) if is_slice else rows)

@@ -1,8 +1,10 @@
 import warnings
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator
@@ -32,6 +34,9 @@ def test_every_container_gives_the_same_windows(frame):
         (frame.sample(frac=1, random_state=0).reset_index(), days),
         (frame.set_axis(text), list(text[[299, 399]])),
         (pl.from_pandas(frame[::-1].reset_index()), days),
+        (pa.table(frame.reset_index()), days),
+        (dd.from_pandas(frame, 2), days),
+        (frame.to_xarray(), days),
     ]:
         windows = dict(rolling(OUMLE(), X, 300, step=100))
         assert list(windows) == labels
@@ -40,8 +45,9 @@ def test_every_container_gives_the_same_windows(frame):
 
 
 def test_a_series_and_a_covariance_roll(frame):
-    [(_, model)] = rolling(OUMLE(), frame["a"], 400)
-    assert_array_equal(model.drift_, OUMLE().fit(frame[["a"]]).drift_)
+    for series in frame["a"], pl.Series(frame["a"]):
+        [(_, model)] = rolling(OUMLE(), series, 400)
+        assert_array_equal(model.drift_, OUMLE().fit(frame[["a"]]).drift_)
     [(_, model)] = rolling(RIECovariance(), frame, 300, step=200)
     assert_array_equal(model.covariance_, RIECovariance().fit(frame[100:]).covariance_)
 
