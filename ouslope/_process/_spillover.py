@@ -22,7 +22,8 @@ def variance_shares(process: Process, horizon: float) -> FloatArray:
     else:
         # Shrunk correlations have too small squares, and measured ones too large.
         total = _explained(process.transition(step), doubt.measured_law, n_steps)
-        total = _without_chance(total, doubt.dof)
+        if doubt.borrowed.min() < 1:  # a full drift is a VAR, and keeps that table
+            total = _without_chance(total, doubt.dof)
     return np.asarray(total / total.sum(axis=1, keepdims=True))
 
 

@@ -24,11 +24,11 @@ def test_the_measures_are_those_of_a_least_squares_var(model, X):
     result = model.connectedness(10)
     assert result.table.equals(model.spillover(10, as_frame=True))
     assert list(result.table.index) == list(result.net.index) == NAMES
-    assert_allclose(result.table, table, atol=0.002)
-    assert_allclose(result.to_others, table.sum(axis=0) - table.diagonal(), atol=0.002)
-    assert_allclose(result.from_others, 1 - table.diagonal(), atol=0.002)
-    assert_allclose(result.net, table.sum(axis=0) - 1, atol=0.002)
-    assert result.total == pytest.approx(1 - table.trace() / 6, abs=0.002)
+    assert_allclose(result.table, table, atol=1e-9)
+    assert_allclose(result.to_others, table.sum(axis=0) - table.diagonal(), atol=1e-9)
+    assert_allclose(result.from_others, 1 - table.diagonal(), atol=1e-9)
+    assert_allclose(result.net, table.sum(axis=0) - 1, atol=1e-9)
+    assert result.total == pytest.approx(1 - table.trace() / 6, abs=1e-9)
 
 
 def test_groups_sum_the_sources_and_average_the_targets(model):
