@@ -20,6 +20,9 @@ _PILOT_TOL = 3e-3  # far below its own shrinkage, and it only weighs and screens
 _REFIT_TOL = 1e-6  # after huge jumps the noise is a tiny part of the loss
 # Transitions per series, from which noise in the correlations costs about 2% or less.
 _LONG_PANEL = 50
+# In deviance. Diagonal weights gained more on 1% of simulated panels with correlated
+# noise and no edge, of 20 to 54 series; a persistent common factor gains far more.
+_CHANCE_GAIN = 30
 
 
 def fit_pilot(regression: Regression, last: FloatArray | None = None) -> FloatArray:
@@ -85,7 +88,8 @@ def _choose_precision(
         return full
     # On a short panel the estimated correlations can cost more than they gain.
     risk = partial(_forecast_risk, regression, pilot, anchor)
-    margin = 2 * regression.size  # what one more parameter for each series costs
+    # What one more parameter for each series costs, but no more than chance gives.
+    margin = min(2 * regression.size, _CHANCE_GAIN)
     return diagonal if risk(diagonal) + margin < risk(full) else full
 
 

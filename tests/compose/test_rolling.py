@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator
 
-from ouslope import OUMLE, OULasso, PathWarning, RIECovariance, rolling
+from ouslope import OUMLE, OULasso, OUSimulator, PathWarning, RIECovariance, rolling
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
@@ -115,3 +115,11 @@ def test_warnings_of_other_estimators_keep_their_category(frame):
 def test_bad_arguments_are_refused_at_the_call(frame, arguments, message):
     with pytest.raises(ValueError, match=message):
         rolling(OULasso(), **{"X": frame, "window": 100} | arguments)
+
+
+@pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+def test_short_windows_keep_the_links_that_a_slow_common_factor_makes():
+    own = OUSimulator(1.2 * np.eye(50), random_state=2).sample(212)
+    X = own + OUSimulator([[0.1]], random_state=102).sample(212) / 10
+    for _, model in rolling(OULasso(adjust=None), X, 200, step=12):
+        assert np.count_nonzero(model.drift_) > 2 * 50
