@@ -39,6 +39,10 @@ class Jumps(ABC):
         """Return the number of series that one draw moves."""
         return d
 
+    def _mean_velocity(self, d: int) -> FloatArray:
+        """Return the mean, per unit time, of the jumps that ``_shocks`` draws."""
+        return np.zeros(d)
+
     @abstractmethod
     def _covariance(self, d: int) -> FloatArray:
         """Return the covariance per unit time."""
@@ -57,7 +61,7 @@ class Jumps(ABC):
     def _shocks(
         self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
     ) -> FloatArray:
-        """Draw what the jumps within each gap leave at its end, less its mean."""
+        """Draw what the jumps within each gap leave at its end."""
 
 
 def check_jumps(jumps: Any, n_features: int | None = None) -> Jumps | None:
@@ -100,6 +104,9 @@ def draw_shocks(
     batches = np.cumsum(1 + n_draws) // per_batch
     parts = np.split(lags, np.flatnonzero(np.diff(batches)) + 1)
     shocks = np.concatenate([jumps._shocks(flow, part, rng) for part in parts])
+    if (velocity := jumps._mean_velocity(d)).any():
+        lengths, which = np.unique(lags, return_inverse=True)
+        shocks -= flow.integrate(velocity, lengths)[which]
     return shocks.reshape(*gaps.shape, d)
 
 
@@ -161,6 +168,9 @@ class CompoundPoisson(Jumps):
     def _n_entries(self, d: int) -> int:
         return self._n_features or 1
 
+    def _mean_velocity(self, d: int) -> FloatArray:
+        return self.rate * self._mean * np.ones(d)
+
     def _covariance(self, d: int) -> FloatArray:
         square = self._square if self._n_features else self._square * np.eye(d)
         return self.rate * square
@@ -182,13 +192,7 @@ class CompoundPoisson(Jumps):
         rows = np.repeat(np.arange(len(gaps)), np.diff(bounds))
         # Sorted within each gap, the jumps of one base step are neighbours.
         lags = gaps[rows] * (np.sort(rows + rng.random(len(rows))) - rows)
-        shocks = flow.collect(sizes, lags, bounds)
-        if self._mean.any():
-            lengths, which = np.unique(gaps, return_inverse=True)
-            shocks -= flow.integrate(self.rate * self._mean * np.ones(d), lengths)[
-                which
-            ]
-        return shocks
+        return flow.collect(sizes, lags, bounds)
 
     def _total_rate(self, d: int) -> float:
         return self.rate if self._n_features else self.rate * d

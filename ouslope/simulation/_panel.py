@@ -84,7 +84,7 @@ class Panel:
             entries = sizes.data.reshape(len(lags), -1)
             series = sizes.indices.astype(np.intp).reshape(entries.shape)
         points, sums = self._points(lags), np.zeros((len(bounds) - 1, d))
-        if _BLAS_GAIN * np.count_nonzero(entries) < sums.size:
+        if _BLAS_GAIN * np.count_nonzero(entries != 0) < sums.size:
             add_states(sums, bounds, points, entries, series, self.terms)
             return sums
         length = max(_BLOCK_SIZE // (d * n_terms), _LEAST_BLOCK)
