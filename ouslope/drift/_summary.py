@@ -21,7 +21,7 @@ _ADJUSTED = {
         "Each series has a slowly moving mean, or a longer memory than one rate gives."
     ),
     "drivers": "{model.n_drivers_} hidden driver(s) move many series.",
-    "measurement_noise": "The readings carry white noise, apart from the state's own.",
+    "measurement_noise": "The readings carry white noise; see measurement_variance_.",
     "averages": "Each row is a mean over its step, not the state at an instant.",
     "holes": "Missing cells were inferred from the others, and cost no row.",
     "faults": "{model.n_faults_} faulty reading(s) count as holes.",
