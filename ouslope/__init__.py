@@ -6,7 +6,15 @@ from ouslope._solvers import prox_sorted_l1
 from ouslope._state import _format_0, publish
 from ouslope.compose import DriftFeatures, forecast_scorer, rolling
 from ouslope.covariance import RIECovariance, RIECrossCovariance, ThresholdedCovariance
-from ouslope.drift import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, OUSlopeCV
+from ouslope.drift import (
+    OUMLE,
+    OUBayes,
+    OUDantzig,
+    OULasso,
+    OULassoCV,
+    OUSlope,
+    OUSlopeCV,
+)
 from ouslope.exceptions import PathWarning
 from ouslope.monitor import DriftMonitor
 from ouslope.simulation import OUSimulator
@@ -15,6 +23,7 @@ __all__ = [
     "OUMLE",
     "DriftFeatures",
     "DriftMonitor",
+    "OUBayes",
     "OUDantzig",
     "OULasso",
     "OULassoCV",

@@ -19,8 +19,17 @@ from ouslope._units import Units
 _NO_PULL = 1e-12  # of the strongest; a few thousand rounding errors
 
 
-def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Process:
-    """Return the process with this ``drift`` that fits the rows best."""
+def describe(
+    summary: Summary,
+    regression: Regression,
+    drift: FloatArray,
+    sparse: FloatArray | None = None,
+) -> Process:
+    """Return the process with this ``drift`` that fits the rows best.
+
+    Its degrees of freedom are its non-zeros, or else those of ``sparse``.
+    """
+    sparse = drift if sparse is None else sparse
     settings, units, step = regression.settings, regression.units, regression.step
     raw, smooth, jumps = regression, regression, summary.jumps
     if not summary.is_raw:
@@ -29,7 +38,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
         smooth = restate(regression, summary.sums.smooth)
     # An unstable drift could overflow over the longest steps.
     at = drift if is_stable(drift, regression.main.gram) else tame(regression, drift)
-    residual = total = _noise.residual_covariance(smooth, drift, at)
+    residual = total = _noise.residual_covariance(smooth, sparse, at)
 
     is_valid, is_shrunk = True, False
     if settings.known_noise is not None:
@@ -45,7 +54,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
     jump_noise, sizes = np.zeros_like(drift), np.empty((0, len(drift)))
     rate = jumps.n_transitions / regression.duration
     if jumps.n_entries:
-        total = _noise.residual_covariance(raw, drift, at)
+        total = _noise.residual_covariance(raw, sparse, at)
         jump_noise = _noise.noise_of(regression, at, total - residual)
         jump_noise = repair(jump_noise, total.diagonal(), 0)
         intensity = shrinkage(noise + jump_noise, raw.count)
@@ -59,7 +68,7 @@ def describe(summary: Summary, regression: Regression, drift: FloatArray) -> Pro
     if not is_valid:  # the nearest valid noise may be far larger than the residuals
         laws = step * np.array([_noise.clean(regression, v) for v in (residual, total)])
     units = replace(units, location=_mean(raw, at))
-    doubt = _doubt(regression, units, drift, step * total if is_shrunk else None)
+    doubt = _doubt(regression, units, sparse, step * total if is_shrunk else None)
     scheme = settings.discretization
     return Process(
         units, scheme, step, drift, noise, jump_noise, rate, sizes, laws, doubt

@@ -111,9 +111,8 @@ def _measured(process: Process, wald: Wald, count: float, has_mean: bool) -> _Ra
     # Each mode that the portfolio was fitted against adds to its bias.
     seen = count * step * (values - np.minimum(values.real, 0)) + _FLOOR / 2
     pairs = (2 * seen.real[:, None] / (seen[:, None] + seen)).real
-    d = len(values)
-    fitted = (np.count_nonzero(process.drift) - d) / max(d * (d - 1), 1)
-    others = max(fitted, 0) * (pairs.sum(axis=1) - pairs.diagonal())
+    fitted = process.doubt.borrowed.mean() if process.doubt else 0
+    others = fitted * (pairs.sum(axis=1) - pairs.diagonal())
 
     decays = step * rates
     roots = 1 - decays if is_linear else np.exp(-decays.clip(-1, MAX_DECAY))

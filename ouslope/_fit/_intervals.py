@@ -36,6 +36,11 @@ def intervals(
     return lower, upper
 
 
+def slowness(relaxations: FloatArray) -> FloatArray:
+    """Return the share of least squares' bias from other series that a rate keeps."""
+    return _SLOW / (relaxations + _SLOW)
+
+
 def _slow_rates(
     process: Process, rates: FloatArray, std_error: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
@@ -55,10 +60,10 @@ def _slow_rates(
     plain = rates + _MATCHED * np.outer([-1, 1], std_error)
     ends = plain * [[0], [1]]  # from outside, so as to find the outermost solutions
     for _ in range(_N_ROUNDS):
-        # Pope's bias has a term for the mean and one for each series. The sparse first
-        # fit is spared those of the other series, unless they are slow too.
+        # Pope's bias has a term for the mean and one for each series. A sparse prior
+        # spares a rate those of the other series, unless it is slow.
         seen = np.maximum(ends, 0) * duration + _UNIT_ROOT
-        share = np.where(alone > 0, _SLOW / (seen + _SLOW), 0)
+        share = np.where(alone > 0, slowness(seen), 0)
         pairs = share[:, None] / (seen[:, :, None] + seen[:, None] - _UNIT_ROOT)
         own = (0.5 + (doubt.centre is not None)) / seen
         terms = own + pairs.sum(axis=2) - pairs.diagonal(axis1=1, axis2=2)

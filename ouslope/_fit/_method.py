@@ -11,11 +11,13 @@ from ouslope._fit._folds import Folds, make_folds
 from ouslope._fit._held_out import held_out_scores
 from ouslope._fit._loss import Loss
 from ouslope._fit._pilot import make_loss
+from ouslope._fit._posterior import Posterior, find_posterior
 from ouslope._fit._regression import Regression
 from ouslope._fit._unpenalised import closed_form
 from ouslope._input import Paths
 from ouslope._moments import WHOLE, Summary
 from ouslope._progress import track_map
+from ouslope._readings import Shortfall
 from ouslope._solvers import Penalty, Solution
 from ouslope._threads import BLAS_SERIES
 from ouslope._typing import FloatArray
@@ -33,6 +35,18 @@ class Choice:
     solution: Solution
     alphas: FloatArray | None = None  # those tried
     table: FloatArray | None = None  # for each of them, the scores or the drift
+    posterior: Posterior | None = None  # if the solution is its mean
+
+    @property
+    def sparse(self) -> FloatArray:
+        """The drift, with a non-zero for each of its degrees of freedom."""
+        if self.posterior is None:
+            return self.solution.drift
+        slopes = self.posterior.beliefs.slopes
+        ranks = np.argsort(np.argsort(-slopes))
+        return np.where(
+            ranks < slopes.sum(axis=1)[:, None].round(), self.solution.drift, 0
+        )
 
 
 def _no_penalty(regression: Regression) -> Penalty:
@@ -55,11 +69,13 @@ class Method:
     adaptive: bool = False
     warm: FloatArray | None = None  # a drift to start from, in the units of the data
     deviations: FloatArray | None = None  # of the scores, if holes lower them
+    shortfall: Shortfall | None = None  # from which those come
+    is_bayesian: bool = False  # whether to take the posterior mean instead
 
     @property
     def is_plain(self) -> bool:
         """Whether it is maximum likelihood."""
-        return self.alpha == 0 and self.penalty is _no_penalty
+        return self.alpha == 0 and self.penalty is _no_penalty and not self.is_bayesian
 
     def folds(self, paths: Paths) -> Folds:
         return make_folds(self.cv, paths) if self.alpha == "cv" else Folds(WHOLE, [])
@@ -75,6 +91,8 @@ class Method:
         if self.is_plain and (mle := closed_form(regression, regression.support)):
             return Choice(regression, None, 0.0, mle)
         loss = make_loss(regression, pilot)
+        if self.is_bayesian:
+            return self._average(loss, summary)
         criterion, alphas, scores = self._criterion(loss), None, None
         match self.alpha:
             case "cv":
@@ -96,6 +114,16 @@ class Method:
             start = replace(start, drift=regression.units.standard_drift(self.warm))
         fit = criterion.finish(criterion.minimize(alpha, start))
         return Choice(regression, loss, alpha, fit, alphas, scores)
+
+    def _average(self, loss: Loss, summary: Summary) -> Choice:
+        regression = loss.regression
+        posterior = find_posterior(loss, summary, self.shortfall)
+        fit = Solution(posterior.beliefs.mean, n_iter=posterior.n_iter)
+        if self.alpha != "path":
+            return Choice(regression, loss, 0.0, fit, posterior=posterior)
+        alphas = self._criterion(loss).grid(self.alphas)
+        drifts = np.tile(regression.units.natural_drift(fit.drift), (len(alphas), 1, 1))
+        return Choice(regression, loss, 0.0, fit, alphas, drifts + 0.0)
 
     def _criterion(self, loss: Loss) -> Criterion:
         penalty = self.penalty(loss.regression)

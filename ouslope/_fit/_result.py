@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from ouslope._adjust import Adjustment, History
-from ouslope._fit._debiasing import debias
+from ouslope._fit._debiased import debias, trusts_prior
+from ouslope._fit._inference import is_tested
 from ouslope._fit._loss import Loss
-from ouslope._fit._null import with_empirical_null
 from ouslope._fit._pilot import make_loss
+from ouslope._fit._posterior import Posterior, find_posterior
 from ouslope._fit._regression import Regression
 from ouslope._fit._settings import Settings
 from ouslope._input import Timeline
+from ouslope._linalg import or_infinite
 from ouslope._moments import Chunk, Source, Summary
+from ouslope._posterior import edge_probabilities
 from ouslope._process import Process
 from ouslope._readings import NAMES, Reader, Readings, may_fill
 from ouslope._state import Lazy, stored
@@ -46,7 +49,9 @@ class Fit:
     adjustment: Adjustment | None = None
     readings: Readings = field(default_factory=Readings)
     backlog: Backlog | None = None
-    loss: Loss | None = field(default=None, metadata={"stored": False})  # saves time
+    # These two save time, where the fit itself has worked them out.
+    loss: Loss | None = field(default=None, metadata={"stored": False})
+    found: Posterior | None = field(default=None, metadata={"stored": False})
 
     @property
     def plain(self) -> Process | None:
@@ -107,20 +112,33 @@ class Fit:
         return source, self.timeline.then(timeline), Fit(self.settings)
 
     @cached_property
-    def debiased(self) -> tuple[FloatArray, FloatArray]:
-        """A drift whose entries are about normal, and their standard errors."""
+    def posterior(self) -> Posterior:
+        if self.found is not None:
+            return self.found
         loss = self.loss
         if loss is None:
             regression = Regression.of(self.summary.filtered.by_bin(), self.settings)
             loss = make_loss(regression, self.pilot)
-        share = self.adjustment.share if self.adjustment else None
-        duration, shortfall = self.summary.duration, self.readings.shortfall
-        deviations = self.readings.deviations(duration)
-        drift, errors = debias(self.summary, loss, share, deviations)
-        if shortfall:
-            drift, errors = shortfall.restore(
-                drift, errors, duration, is_adjusted=bool(self.adjustment)
-            )
-        if self.adjustment and "moving_mean" in self.adjustment.names:
-            errors = with_empirical_null(drift, errors)
-        return drift, errors
+        return find_posterior(loss, self.summary, self.readings.shortfall)
+
+    @cached_property
+    def debiased(self) -> tuple[FloatArray, FloatArray]:
+        """A drift whose entries are about normal, and their standard errors."""
+        return self.debias(is_plain=False)
+
+    def debias(self, *, is_plain: bool) -> tuple[FloatArray, FloatArray]:
+        """Return ``debiased``, or the plain form of it, which needs no prior."""
+        shortfall, duration = self.readings.shortfall, self.summary.duration
+        return debias(
+            self.posterior, self.adjustment, shortfall, duration, is_plain=is_plain
+        )
+
+    @cached_property
+    def edge_probabilities(self) -> FloatArray:
+        """The probability of each edge, by the estimate that ``edges`` tests."""
+        drift, errors = self.debiased
+        scores, tested = drift / or_infinite(errors), is_tested(errors)
+        if not trusts_prior(self.posterior, self.adjustment):
+            # Correlated noise shifts a whole column of it, which would seem a hub.
+            scores, tested = scores.reshape(-1, 1), tested.reshape(-1, 1)
+        return edge_probabilities(scores, tested).reshape(drift.shape)

@@ -111,6 +111,7 @@ def fit_drift(
 
         # 5. Weigh the residuals by the noise, choose alpha, and solve.
         method = replace(method, deviations=readings.deviations(summary.duration))
+        method = replace(method, shortfall=readings.shortfall)
         choice = method.solve(regression, pilot, summary, folds)
     except TooLittleData:
         if is_stream:
@@ -123,7 +124,7 @@ def fit_drift(
 
     # 6. Find the mean and the noise that go with the drift, when they are asked for.
     def whole() -> Process:
-        process = describe(summary, regression, choice.solution.drift)
+        process = describe(summary, regression, choice.solution.drift, choice.sparse)
         if found.history is None or found.findings is None:
             return process
         has_mean = settings.fit_intercept
@@ -140,7 +141,7 @@ def fit_drift(
     elif not (past.adjustment and readings.plain):  # whose sums are no longer plain
         rough = Lazy(partial(plain_process, plain[0], unadjusted))
         readings = replace(readings, plain=rough)
-    fit = replace(fit, readings=readings)
+    fit = replace(fit, readings=readings, found=choice.posterior)
     kept = summary.with_rows_of(plain[0])
     return (
         replace(fit, summary=kept, pilot=pilot, process=Lazy(whole), loss=choice.loss),

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouslope._fit import _noise
-from ouslope._fit._debiasing import _spurious_inflation
 from ouslope._fit._linearize import tame
-from ouslope._fit._null import with_empirical_null
+from ouslope._fit._null import spurious_inflation, with_empirical_null
 from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
@@ -100,7 +99,7 @@ def _estimate(fit: Fit) -> Wald:
     bias = np.zeros_like(centre)
     if "moving_mean" not in fit.adjustments:  # else the sources are no autoregression
         bias = rows @ _echoes(regression, at).T @ columns
-    spread = _spurious_inflation(regression) if share.min() == 1 else share**0
+    spread = spurious_inflation(regression) if share.min() == 1 else share**0
     spread = _spread(fit, units, spread, (centre - bias) / errors)
     lost = (errors / plain) ** 2
     return Wald(

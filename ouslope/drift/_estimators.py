@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ouslope._fit import Method
 from ouslope._fit._criterion import DantzigCriterion
+from ouslope._typing import FloatArray
 from ouslope.drift._base import BaseDrift
 from ouslope.drift._docs import with_shared_docs
 from ouslope.drift._parameters import (
@@ -34,13 +35,51 @@ class OUMLE(BaseDrift):
 
     See Also
     --------
-    OULasso : A sparse drift, far more accurate when there are many series.
+    OUBayes : The same parameters, and far more accurate when there are many series.
+    OULasso : A drift with exact zeros.
 
     {examples}
     """
 
     def _method(self) -> Method:
         return Method()
+
+
+@with_shared_docs
+class OUBayes(BaseDrift):
+    """Drift by empirical Bayes: the posterior mean under a sparse prior.
+
+    The prior is learnt from the rows: how many edges there are, how large, and which
+    series drive many others. So there is no ``alpha`` to choose, and the error is about
+    half the Lasso's. Entries that are no edges come out tiny, not zero; ``edges`` and
+    ``edge_probabilities_`` tell which are. See :ref:`edges`.
+
+    Parameters
+    ----------
+    {model}
+
+    Attributes
+    ----------
+    edge_probabilities_ : ndarray of shape (n_features, n_features)
+        The posterior probability that each entry off the diagonal is not zero, indexed
+        ``[target, source]``. The diagonal is zero, since a series' own rate is no edge.
+    {attributes}
+
+    See Also
+    --------
+    OULasso : A drift with exact zeros, and the error bounds of the papers.
+
+    {examples}
+    """
+
+    def _method(self) -> Method:
+        return Method(is_bayesian=True)
+
+    @property
+    def edge_probabilities_(self) -> FloatArray:
+        """The posterior probability of each edge."""
+        with self._fitted():
+            return self._fit.edge_probabilities.copy()
 
 
 @with_shared_docs
@@ -65,6 +104,7 @@ class OULasso(BaseDrift):
 
     See Also
     --------
+    OUBayes : About half the error, with no ``alpha`` but without exact zeros.
     OULassoCV : The same, with ``alpha`` chosen by cross-validation.
     OUSlope : A penalty that adapts to the number of edges.
 

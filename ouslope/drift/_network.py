@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from ouslope._fit._inference import edge_table
@@ -29,7 +28,8 @@ class NetworkMixin(Fitted):
     ) -> tuple[FloatArray, FloatArray]:
         """Return a confidence interval for each entry of the drift.
 
-        The intervals are centred on a debiased estimate, not on ``drift_``. They are
+        The intervals are centred on a debiased estimate, not on ``drift_``: what the
+        rows say of an entry, given the posterior of all the others. They are
         asymptotic; see :ref:`edges` for what they promise.
 
         Parameters
@@ -38,7 +38,8 @@ class NetworkMixin(Fitted):
             The probability that an interval holds its entry.
         anytime : bool, default=False
             Whether an interval must hold at all times at once, however often it is
-            looked at as rows arrive. This needs the exact discretisation.
+            looked at as rows arrive. These are the intervals of least squares,
+            widened. They need the exact discretisation.
         planned_time : float, default=None
             The length of path, in model time, at which anytime intervals are tightest;
             by default 5,000 rows. Fix it before looking at the data.
@@ -65,27 +66,36 @@ class NetworkMixin(Fitted):
                 planned = check_number(planned_time, "planned_time", above=0)
                 share = self._fit.summary.duration / planned
                 width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
-            elif planned_time is not None:
+                return intervals(process, *self._fit.debias(is_plain=True), width)
+            if planned_time is not None:
                 raise ValueError(
                     "planned_time is for anytime intervals: pass anytime=True."
                 )
             return intervals(process, *self._fit.debiased, width)
 
-    def edges(self, fdr: float = 0.1) -> dict[str, NDArray[Any]]:
+    def edges(self, fdr: float = 0.1, *, as_frame: bool = False) -> Any:
         """Return the edges that pass the Benjamini-Hochberg procedure.
 
         Parameters
         ----------
         fdr : float, default=0.1
             The expected share of false edges among those returned; see :ref:`edges`.
+        as_frame : bool, default=False
+            Whether to return a pandas frame.
 
         Returns
         -------
-        dict of ndarray
-            The columns of a table, for ``pandas.DataFrame``, smallest p-value first:
-            ``source`` and ``target`` (column names, or numbers), ``drift`` (the
-            debiased ``drift_[target, source]``), ``std_error`` and ``p_value``.
+        dict of ndarray, or DataFrame
+            The columns of a table, smallest p-value first: ``source`` and ``target``
+            (column names, or numbers), ``drift`` (the debiased
+            ``drift_[target, source]``), ``std_error`` and ``p_value``.
         """
         fdr = check_number(fdr, "fdr", above=0, at_most=1)
+        as_frame = check_flag(as_frame, "as_frame")
         with self._fitted():
-            return edge_table(*self._fit.debiased, self._fit.settings.names, fdr)
+            table = edge_table(*self._fit.debiased, self._fit.settings.names, fdr)
+        if not as_frame:
+            return table
+        import pandas as pd
+
+        return pd.DataFrame(table)

@@ -4,6 +4,7 @@ from scipy import stats
 
 from ouslope import (
     OUMLE,
+    OUBayes,
     OUDantzig,
     OULasso,
     OULassoCV,
@@ -48,7 +49,9 @@ def jumpy(drift):
     return frozen(simulator.sample(3000))
 
 
-@pytest.fixture(params=[OUMLE, OULasso, OUSlope, OUDantzig, OULassoCV, OUSlopeCV])
+@pytest.fixture(
+    params=[OUMLE, OUBayes, OULasso, OUSlope, OUDantzig, OULassoCV, OUSlopeCV]
+)
 def estimator(request):
     """Each drift estimator, for steps of 0.1."""
     estimator = request.param(dt=DT)

@@ -4,12 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ouslope import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope
+from ouslope import OUMLE, OUBayes, OUDantzig, OULasso, OULassoCV, OUSlope
 
 pytestmark = pytest.mark.parametrize(
     "make",
     [
         OUMLE,
+        OUBayes,
         OULasso,
         OUSlope,
         OUDantzig,

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ouslope import (
     OUMLE,
+    OUBayes,
     OUDantzig,
     OULasso,
     OULassoCV,
@@ -30,6 +31,7 @@ GRID = {"alpha": np.geomspace(0.003, 1, 8)}
 @parametrize_with_checks(
     [
         OUMLE(),
+        OUBayes(),
         OULasso(),
         OUSlope(),
         OUDantzig(),

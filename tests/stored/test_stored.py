@@ -48,7 +48,7 @@ def assert_same(answer, expected, key, **tolerances):
 
 
 def assert_same_intervals(answer, expected):
-    """They lean on sums that took the place of format 0's sample of rows."""
+    """They are worked out from the stored sums, by the release that opens them."""
     width = np.diff(expected, axis=0)
     assert (np.abs(answer - expected) <= 0.15 * width).all()
 
@@ -75,7 +75,7 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     data = read(tables, kind)
     answers = ask(model, data)
     for key, value in expected.items():
-        if (key, path.parent.name) == ("conf_int", "format_0"):
+        if key == "conf_int":
             assert_same_intervals(answers[key], value)
         elif (key, kind) == ("simulated", "constant"):
             pass  # the root of a singular noise, and so the draw, depends on LAPACK

@@ -1,0 +1,93 @@
+"""From the posterior to an estimate whose entries are about normal around the truth."""
+
+from functools import partial
+
+import numpy as np
+
+from ouslope._adjust import Adjustment
+from ouslope._fit._intervals import slowness
+from ouslope._fit._null import relaxations, spurious_inflation, with_empirical_null
+from ouslope._fit._posterior import Posterior
+from ouslope._readings import Shortfall
+from ouslope._typing import FloatArray
+
+# With so few series a prior cannot be learnt: at noise correlations of 0.9 the cavities
+# of six covered 89% of the non-zeros, and those of eight 94%.
+_FEW_SERIES = 6
+_SMALL_SAMPLE = 15  # rows; a cavity's variance is too low by about so many over all
+# Of each series' variance. Levels that wander make the Gram matrix seem more singular
+# than it is; on real panels, five times as much lost the rate of false edges.
+_RIDGE = 0.03
+
+
+def trusts_prior(posterior: Posterior, adjustment: Adjustment | None) -> bool:
+    """Return whether tests may lean on the prior of the other entries.
+
+    Drivers leave a weak, dense network behind, which would then pass for edges.
+    """
+    has_drivers = adjustment is not None and adjustment.n_drivers > 0
+    return not (has_drivers or _stands_alone(posterior))
+
+
+def _stands_alone(posterior: Posterior) -> bool:
+    return posterior.regression.size <= _FEW_SERIES or not posterior.is_sound
+
+
+def debias(
+    posterior: Posterior,
+    adjustment: Adjustment | None,
+    shortfall: Shortfall | None,
+    duration: float,
+    *,
+    is_plain: bool,
+) -> tuple[FloatArray, FloatArray]:
+    """Return the estimate and its standard errors, in the units of the data.
+
+    These are the cavities where the prior can be trusted. The plain form is least
+    squares, which needs no prior.
+    """
+    regression, beliefs = posterior.regression, posterior.beliefs
+
+    def natural(centre: FloatArray, variance: FloatArray) -> FloatArray:
+        pair = np.array([centre, np.sqrt(variance)]) * regression.support
+        return np.array([regression.units.natural_drift(each) for each in pair])
+
+    plain = natural(*_least_squares(posterior, adjustment, is_plain=is_plain))
+    small = 1 + _SMALL_SAMPLE / max(regression.dof, 1)
+    cavity = natural(beliefs.centre, beliefs.variance * small)
+    if shortfall:
+        restore = partial(shortfall.restore, duration=duration)
+        plain[:] = restore(*plain, is_adjusted=bool(adjustment))
+        if adjustment:  # which may not see the drift that filled the rows
+            lent = restore(0 * cavity[0], cavity[1], is_adjusted=False)[0]
+            cavity[1] = np.hypot(cavity[1], lent)
+
+    # Whether a slow series reverts, or follows others, is more in doubt than the prior
+    # has it. So its rate takes the error of least squares.
+    slow = regression.units.embed(np.diag(slowness(relaxations(regression))))
+    cavity[1] += slow * (plain[1] - cavity[1])
+    if is_plain or not trusts_prior(posterior, adjustment):
+        drift, errors = plain
+        if not _stands_alone(posterior):  # each series adds 1 / T to a rate's bias
+            np.fill_diagonal(drift, cavity[0].diagonal())
+    else:
+        drift, errors = cavity
+
+    if adjustment and "moving_mean" in adjustment.names:
+        errors = with_empirical_null(drift, errors)
+    return drift, errors
+
+
+def _least_squares(
+    posterior: Posterior, adjustment: Adjustment | None, *, is_plain: bool
+) -> tuple[FloatArray, FloatArray]:
+    """Return a Newton step from the posterior mean, and its variances."""
+    regression, mean = posterior.regression, posterior.beliefs.mean
+    if adjustment is None or not adjustment.n_drivers:
+        step, variance = posterior.local.newton(mean, 0)
+        return mean + step, variance * posterior.inflation
+    step, variance = posterior.local.newton(mean, 0 if is_plain else _RIDGE)
+    # The drivers took part of the information, and what is spurious with it.
+    share = regression.units.select(adjustment.share)
+    inflation = posterior.inflation / spurious_inflation(regression)
+    return mean + step / share, variance * inflation / share

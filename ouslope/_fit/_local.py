@@ -1,0 +1,113 @@
+"""The loss near a drift, weighted by the noise that this drift leaves.
+
+A test feels the weights more than a penalised fit does: it must know the variance of
+each score, although the weights were fitted to the same residuals.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ouslope._fit import _noise
+from ouslope._fit._linearize import linearize, tame
+from ouslope._fit._regression import Regression
+from ouslope._linalg import repair, to_correlation
+from ouslope._solvers import Problem
+from ouslope._typing import FloatArray
+
+_LEAST = 1e-8  # eigenvalue of the noise's correlations; its inverse must keep digits
+_EDGE = 1.1  # times Marchenko and Pastur's, for an eigenvalue to stand out
+_ROWS_PER_FACTOR = 4  # with fewer, their directions are mostly chance
+_MOST_LEVERAGE = 0.9  # so that a score is never scaled up without bound
+# Along the noise's main factor, the prior of a dense column pulls in proportion to the
+# series, and the data do not. Weights that grow with them keep the level of a hub from
+# sticking to a wrong guess; they cost little, as it is one direction among many.
+_SERIES_PER_GAIN, _MOST_GAIN = 16, 10
+
+
+@dataclass(frozen=True)
+class Local:
+    at: FloatArray  # the drift, tamed
+    problem: Problem
+    noise: FloatArray  # the covariance of the scores
+    weights: FloatArray
+    leverage: float  # the share of a score that weights fitted to it take away
+
+    @classmethod
+    def of(cls, regression: Regression, drift: FloatArray, used: FloatArray) -> Self:
+        """Linearise at ``drift``, whose rows have ``used`` degrees of freedom."""
+        at, settings = tame(regression, drift), regression.settings
+        dof = max(regression.dof, 1)
+        if settings.known_noise is not None:
+            noise = _noise.score_noise(regression, drift, at)
+        else:
+            gains = np.sqrt(dof / np.maximum(dof - used, 1))
+            noise = _noise.midpoint_noise(regression, 0 * at, at)
+            noise = noise * np.outer(gains, gains)
+            if settings.diagonal_noise:
+                noise = np.diag(noise.diagonal())
+        count = dof if settings.known_noise is None else np.inf
+        weights, leverage = _weights(noise, count)
+        return cls(at, linearize(regression, at, weights), noise, weights, leverage)
+
+    @property
+    def held_out(self) -> Problem:
+        """The problem whose scores are those of rows that the weights never saw."""
+        problem = self.problem
+        fitted = self.at @ problem.gram
+        target = fitted + (problem.target - fitted) / (1 - self.leverage)
+        return replace(problem, target=target)
+
+    @property
+    def spreads(self) -> FloatArray:
+        """The variance of each row's held-out scores, over their curvature."""
+        weights = self.weights
+        variances = np.vecdot(weights @ self.noise, weights) / (1 - self.leverage) ** 2
+        return np.asarray(np.maximum(variances / weights.diagonal(), _LEAST))
+
+    def newton(self, drift: FloatArray, ridge: float) -> tuple[FloatArray, FloatArray]:
+        """Return one Newton step from ``drift`` in each row, and its variances.
+
+        Without a ``ridge`` this is least squares, which assumes nothing of the network.
+        """
+        problem, variances = self.problem, self.problem.gram.diagonal()
+        gram = repair(problem.gram, variances, _noise.LEAST_SHARE)
+        inverse = np.linalg.inv(gram + ridge * np.diag(variances))
+        product = gram @ inverse
+        columns = np.abs(np.vecdot(inverse.T, product.T)) / product.diagonal() ** 2
+        step = (problem.target - drift @ problem.gram) @ inverse / product.diagonal()
+        rows = self.noise.diagonal()
+        if problem.precision is not self.weights:
+            # Long steps among short ones tell less of the series that decay fast.
+            rows = rows * _noise.variances(problem.precision)
+            rows /= _noise.variances(self.weights)
+        variance = np.outer(rows, columns) / (problem.duration * problem.excess)
+        return step / np.minimum(problem.excess, 1), variance
+
+
+def _weights(noise: FloatArray, count: float) -> tuple[FloatArray, float]:
+    """Invert a covariance of ``count`` residuals, and return the leverage of that.
+
+    The eigenvalues that stand out are kept, and the others shrunk towards their mean.
+    """
+    scale, correlation = to_correlation(noise)
+    values, vectors = np.linalg.eigh(correlation)
+    values, d = np.maximum(values, _LEAST), len(values)
+    ranks = np.arange(1, d + 1)
+    edges = _EDGE * (1 + np.sqrt(ranks / count)) ** 2 * np.cumsum(values) / ranks
+    is_bulk = (values <= edges) | (_ROWS_PER_FACTOR * (d - ranks) >= count)
+    bulk = values[: ranks[is_bulk][-1]]
+    mean = bulk.mean()
+    chance = len(bulk) / count * mean**2  # the variance that sampling gives them
+    kept = 1 - chance / max(bulk.var(), chance, _LEAST**3)
+    cleaned = np.append(mean + kept * (bulk - mean), values[len(bulk) :])
+    n_fitted = d - len(bulk) + kept * np.sum(bulk / cleaned[: len(bulk)])
+    leverage = min(n_fitted / count, _MOST_LEVERAGE)
+    if len(bulk) < d:
+        gain = np.clip(d / _SERIES_PER_GAIN, 1, _MOST_GAIN)
+        cleaned[-1] = mean + (cleaned[-1] - mean) / gain
+    # Scale them so that a held-out score's variance is its curvature, on average.
+    cleaned *= np.sum(values / cleaned**2) / np.sum(1 / cleaned) / (1 - leverage) ** 2
+    root = vectors / np.sqrt(cleaned) / scale[:, None]
+    return root @ root.T, float(leverage)

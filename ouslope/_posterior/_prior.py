@@ -1,0 +1,107 @@
+"""The priors, whose parameters are learnt from the entries by EM."""
+
+import math
+
+import numpy as np
+
+from ouslope._core._mixture import Mixture
+from ouslope._typing import BoolArray, FloatArray
+
+# Sizes are in deviations of an entry's score. Smaller ones could not be told from zero,
+# and would take its probability. At this ratio and relative width they just overlap.
+_LEAST_SIZE, _RATIO, _WIDTH = 2.2, 1.6, 0.25
+_HEADROOM = 2.0  # of the sizes, over the largest entry of a first, shrunk estimate
+# Shares of non-zeros in a column. They thin out until one in ten columns has any.
+_DENSE, _THINNING, _EMPTY = [0.9, 0.65, 0.36], 2.5, 0.1
+# Shares of positive entries among them, and how likely each is before any is seen.
+_SIGNS, _SIGN_SHARES = np.array([[0.5, 0.02, 0.2, 0.8, 0.98], [4, 1, 1, 1, 1]])
+_TINY = 1e-100  # stands in for a factor of zero
+_N_STEPS = 3  # of EM in a round, for the parameters that cost next to nothing
+_N_ROUNDS = 30  # for probabilities, which feel the small sizes more than means do
+
+
+class EdgePrior:
+    """A spike at zero, and normals to either side.
+
+    Each source has a hidden class: how many series it drives, and which way. Without
+    that, the many small edges of a hub would be spread over the series like it.
+    """
+
+    def __init__(self, tested: BoolArray, first: FloatArray) -> None:
+        """The sizes reach beyond those of a ``first`` estimate."""
+        self.tested, largest = tested, float(np.abs(first[tested]).max(initial=0))
+        span = _HEADROOM * max(largest / _LEAST_SIZE, _HEADROOM**2)
+        self.sizes = _LEAST_SIZE * _RATIO ** np.arange(math.log(span, _RATIO) + 1)
+        self.weights = np.full((2, len(self.sizes)), 1 / len(self.sizes))
+        n_thinner = int(math.log(_DENSE[-1] * len(tested) / _EMPTY, _THINNING))
+        thinner = _DENSE[-1] / _THINNING ** np.arange(1, n_thinner + 1)
+        densities = np.append(_DENSE, thinner)
+        signs = np.array([_SIGNS, 1 - _SIGNS])[:, None] * densities[:, None]
+        self.classes = np.vstack([signs.reshape(2, -1), 1 - signs.sum(axis=0).ravel()])
+        self.shares = np.tile(_SIGN_SHARES, len(densities))
+        self.shares /= self.shares.sum()
+        # As if two more columns had been seen: one of any class, and an empty one.
+        self.seen = self.shares.copy()
+        self.seen[-len(_SIGNS)] += 1
+
+    def weigh(
+        self,
+        centre: FloatArray,
+        variance: FloatArray,
+        drift: FloatArray,
+        factor: FloatArray,
+    ) -> FloatArray:
+        """Return each entry's mean, variance and probability, and learn from them.
+
+        Correlated noise lets a whole column of ``drift`` shift along its main
+        ``factor``, whose squared norm is the share of the resistance that it removes.
+        """
+        lean = factor[:, None] / variance * self.tested
+        level = np.einsum("ij,ij->j", lean, drift)
+        stiffness = (factor @ lean + _TINY) / (factor @ factor + _TINY)
+        mixture = Mixture(self.sizes, _WIDTH, self.weights, self.classes, self.shares)
+        tested = self.tested.view(np.uint8)
+        result = mixture.weigh(centre, variance, tested, lean, level, stiffness)
+
+        counts = mixture.counts.reshape(2, -1) + 1 / len(self.sizes)
+        self.weights = counts / counts.sum(axis=1, keepdims=True)
+        evidence = mixture.evidence[self.tested.any(axis=0)]
+        evidence = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        for _ in range(_N_STEPS):
+            counts = self.shares * (1 / (evidence @ self.shares) @ evidence) + self.seen
+            self.shares = counts / counts.sum()
+        return result
+
+
+def edge_probabilities(scores: FloatArray, tested: BoolArray) -> FloatArray:
+    """Return that of each entry being non-zero, given all their z-scores.
+
+    Those of a column must be about independent, or else come as one long column.
+    """
+    prior = EdgePrior(tested, scores)
+    variance, no_factor = np.ones_like(scores), np.zeros(len(scores))
+    for _ in range(_N_ROUNDS):
+        result = prior.weigh(scores, variance, scores, no_factor)
+    return np.asarray(result[2])
+
+
+class RatePrior:
+    """One normal law for the rates at which the series revert."""
+
+    def __init__(self) -> None:
+        self.mean, self.spread = 0.0, np.inf
+
+    def weigh(
+        self, centre: FloatArray, variance: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return each rate's mean and variance, having learnt from them."""
+        if not len(centre):
+            return centre, variance
+        for _ in range(_N_STEPS):
+            kept = 1 / (1 + variance / self.spread)
+            self.mean = float(kept @ centre / kept.sum())
+            shift = kept * (centre - self.mean)
+            # One more rate, at zero, keeps the law wide among few series.
+            extra = self.mean**2 + variance.sum() / len(centre)
+            self.spread = (shift @ shift + kept @ variance + extra) / (len(centre) + 1)
+        return self.mean + shift, kept * variance
