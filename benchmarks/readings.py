@@ -1,4 +1,4 @@
-"""The drift from rows with holes and faulty readings."""
+"""The drift from rows with holes, faulty readings, noise and averages."""
 
 import warnings
 
@@ -36,10 +36,17 @@ def codes(X, rng):
     return X
 
 
-def spikes(X, rng):
-    return X + 8 * X.std(axis=0) * rng.choice(
-        [-1, 0, 1], X.shape, p=[0.005, 0.99, 0.005]
-    )
+def spikes(X, rng, share=0.01):
+    signs = rng.choice([-1, 0, 1], X.shape, p=[share / 2, 1 - share, share / 2])
+    return X + 8 * X.std(axis=0) * signs
+
+
+def noise(sizes):
+    return lambda X, rng: X + sizes * X.std(axis=0) * rng.standard_normal(X.shape)
+
+
+def all_three(X, rng):
+    return holes(0.2)(spikes(noise(0.3)(X, rng), rng, 0.001), rng)
 
 
 DAMAGES = {
@@ -51,13 +58,25 @@ DAMAGES = {
     "One monthly": (GAUSSIAN, one_monthly),
     "Codes": (GAUSSIAN, codes),
     "1% spikes": (GAUSSIAN, spikes),
+    "Noise 0.3": (GAUSSIAN, noise(0.3)),
+    "Noise 0.5": (GAUSSIAN, noise(0.5)),
+    "Noise 1": (GAUSSIAN, noise(1)),
+    "Mixed noise": (GAUSSIAN, noise(np.resize([0, 0.2, 0.5], D))),
+    "Jumps, noise 0.2": (JUMPY, noise(0.2)),
+    "Noise, holes, spikes": (GAUSSIAN, all_three),
+    "Averages": (Case(0.5, 2000), None),
 }
 
 
 def judge(case, damage, seed):
     simulator = case.simulator(D, seed)
-    drift, X = simulator.drift, simulator.sample(N_ROWS)
-    damaged = damage(X, np.random.default_rng(seed))
+    drift = simulator.drift
+    if damage is None:
+        fine = simulator.set_params(dt=case.dt / 20).sample(10 * N_ROWS)
+        X, damaged = fine[19::20], fine.reshape(-1, 20, D).mean(axis=1)
+    else:
+        X = simulator.sample(N_ROWS)
+        damaged = damage(X, np.random.default_rng(seed))
     model, whole = (OULasso(dt=case.dt).fit(rows) for rows in (damaged, X))
     lower, upper = model.conf_int()
     covered, is_zero = (lower <= drift) & (drift <= upper), drift == 0

@@ -26,6 +26,14 @@ class Units:
         standard *= 1 / self.scale
         return standard
 
+    def restore(self, standard: FloatArray) -> FloatArray:
+        """Undo ``apply``; constant series get their ``location``."""
+        if self.varying.all():
+            return standard * self.scale + self.location
+        rows = np.tile(self.location, (len(standard), 1))
+        rows[:, self.varying] += standard * self.scale
+        return rows
+
     def select(self, matrix: NDArray[Any]) -> NDArray[Any]:
         """Drop the rows and the columns of the constant series."""
         kept = self.varying

@@ -1,7 +1,7 @@
 """Tests of whether the past says more of the next move than the last row does."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -34,6 +34,14 @@ _FEWEST_ROWS, _ROWS_PER_SERIES = 50, 3  # fewer leave too little after two dense
 def can_check(count: int, n_series: int) -> bool:
     """Return whether so many transitions can be regressed on all series and a lag."""
     return n_series > 0 and count >= max(_FEWEST_ROWS, _ROWS_PER_SERIES * n_series)
+
+
+class OwnScores(NamedTuple):
+    """The z-score of each running mean in its own series' move, ``[series, span]``."""
+
+    alone: FloatArray
+    added: FloatArray  # given the faster means
+    alike: FloatArray  # the correlations of the scores between series
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class Checks:
         return bool(d >= _SEVERAL and self.design.wanders and is_uneven)
 
     @property
-    def _spurious(self) -> FloatArray:
+    def spurious(self) -> FloatArray:
         """How far chance exceeds its nominal size, on each running mean."""
         spans = self.design.spans
         overlaps = spans * self.memory / (spans + self.memory)
@@ -88,22 +96,18 @@ class Checks:
         # One series whose jump met a large lag can make a singular value by itself.
         by_series = self.inflation.total[:n_lags]
         chance = (by_series.mean() + by_series.max()) / 2
-        chance *= 1 + self._spurious[n_lags - 1]
+        chance *= 1 + self.spurious[n_lags - 1]
         scores = np.sqrt(design.count) * design.cross
         drivers = Drivers.find(self.root, scores, self.past, chance)
         is_narrow = len(drivers) and drivers.breadth < _LEAST_BREADTH
         return Drivers.none(self.root, design) if is_narrow else drivers
 
-    def own_memory(self, drivers: Drivers) -> float:
-        """Return the p-value of each series' own running means, given the ``drivers``.
-
-        Three tests share the level: of all series together, of each alone, and of a
-        pull towards a mean that they have in common.
-        """
+    def own_scores(self, drivers: Drivers) -> OwnScores:
+        """Return those of each series' own running means, given the ``drivers``."""
         rest, precision = self.rest, drivers.precision
         if len(drivers):
             rest = rest.given(rest.basis(drivers.values))
-        d, n, spans = rest.size, rest.count, rest.spans
+        n, spans = rest.count, rest.spans
         covariance = precision @ self.noise @ precision
         scores = rest.own_part(precision @ rest.cross)[:, 1:]
         scores = scores * np.sqrt(n / covariance.diagonal())[:, None]
@@ -114,18 +118,28 @@ class Checks:
         # Series with correlated scores and lags repeat one another's evidence.
         first = rest.gram[rest.block(1), rest.block(1)]
         alike = to_correlation(covariance)[1] * to_correlation(first)[1]
+        alone = scores / own / np.sqrt(gram.diagonal(0, 1, 2))
+        added = np.linalg.solve(root, scores[..., None])[..., 0] / own
+        return OwnScores(alone, added, alike)
+
+    def own_memory(self, drivers: Drivers) -> float:
+        """Return the p-value of each series' own running means, given the ``drivers``.
+
+        Three tests share the level: of all series together, of each alone, and of a
+        pull towards a mean that they have in common.
+        """
+        d, n, spans = self.design.size, self.design.count, self.design.spans
+        alone, added, alike = self.own_scores(drivers)
 
         # A series alone seems pushed from its mean over τ steps, by at least √(τ / n).
         shift = _SHIFT * d / np.sqrt(n) * self.memory / (self.memory + _FEW_STEPS)
-        pulls = -(scores / own / np.sqrt(gram.diagonal(0, 1, 2))).sum(axis=0)
-        pulls = pulls / np.sqrt(max(alike.sum(), d)) + np.sqrt(d) * (
+        pulls = -alone.sum(axis=0) / np.sqrt(max(alike.sum(), d)) + np.sqrt(d) * (
             np.sqrt(spans / n) - shift
         )
         common = len(pulls) * special.ndtr(-pulls.max())
 
-        k = rest.n_spans_with(_ROWS_PER_OWN_LAG)
-        z = (np.linalg.solve(root, scores[..., None])[..., 0] / own)[:, :k]
-        chi2 = z**2 @ (1 / (1 + self._spurious[:k] + shift**2))
+        k = self.design.n_spans_with(_ROWS_PER_OWN_LAG)
+        chi2 = added[:, :k] ** 2 @ (1 / (1 + self.spurious[:k] + shift**2))
         repeats = max(np.vdot(alike, alike) / d, 1)
         together = special.chdtrc(d * k / repeats, chi2.sum() / repeats)
         return float(3 * min(together, common, d * special.chdtrc(k, chi2.max())))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ouslope._adjust import _seasons
 from ouslope._adjust._adjustment import NAMES, Adjustment
+from ouslope._adjust._blur import suspect_blur
 from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks
 from ouslope._adjust._design import Design
 from ouslope._adjust._factors import factor_pays, has_hidden_factor
@@ -51,10 +52,12 @@ def decide(
     last: Adjustment | None,
     *,
     is_repeated: bool,
-) -> Findings | None:
+    may_blur: bool,
+) -> tuple[Findings | None, str | None]:
     """Make the adjustments ``named``, or else those that the rows call for.
 
     A stream's look ``is_repeated``, and ``last`` is what the one before it found.
+    If the rows ``may_blur`` and seem to, that is named in the place of any memory.
     """
     plan, names = history.plan, set(named or ())
     sums, between = plan.usual_sums(history.sums), history.between
@@ -67,7 +70,7 @@ def decide(
     names = names | {"seasons"} if len(waves) else names - {"seasons"}
     columns = Columns.of(sums, plan, len(spans), waves)
     if not len(columns.series):
-        return None
+        return None, None
     design, x = design_of(sums, columns, spans), slice(len(columns.series))
 
     check_exog_leaves(design, sums, columns)
@@ -88,8 +91,10 @@ def decide(
     source = last.source if last and was_moving else choose_source(design)
     caution = 1 / _CAUTION if was_moving else _CAUTION if is_repeated else 1.0
     fit = partial(separate, design, support, float(inflation.total.mean()))
-    if named is None:
-        checks = Checks.of(design, inflation)
+    checks = Checks.of(design, inflation) if named is None else None
+    if blur := suspect_blur(checks) if checks and may_blur else None:
+        separation = None
+    elif named is None:
         separation, is_moving = _called_for(
             checks, support, fit, source, bool(names), caution
         )
@@ -105,14 +110,14 @@ def decide(
     else:
         separation = None
     if not (names or len(columns.exog)):
-        return None
+        return None, blur
 
     separation = separation or Separation.trivial(design)
     if not separation.source:  # the bias passes for a nuisance of the states
         separation = replace(separation, nuisance=separation.nuisance - bias)
     ordered = [name for name in NAMES if name in names]
     adjustment = _adjustment(history, sums, columns, separation, ordered)
-    return Findings(adjustment, sums, columns, waves, design, separation)
+    return Findings(adjustment, sums, columns, waves, design, separation), blur
 
 
 def _called_for(

@@ -19,6 +19,18 @@ _LEVEL = 1e-3
 _LEAST_EXCESS = 1.5
 
 
+def demeaning_loss(
+    transition: FloatArray, noise: FloatArray, length: float, n_paths: int
+) -> FloatArray:
+    """Return what taking out each path's mean takes from noise times state, a step."""
+    d = len(noise)
+    summing = np.kron(np.eye(3, k=1) + np.diag([0, 1, 1]), np.eye(d))
+    summing[:d, :d] = transition / max(np.abs(np.linalg.eigvals(transition)).max(), 1)
+    # The corner of this power is Σ (T - 1 - k) F^k.
+    echo = np.linalg.matrix_power(summing, round(length))[:d, 2 * d :]
+    return np.asarray((1 - 1 / n_paths) / length**2 * noise @ echo.T)
+
+
 def demeaning_bias(design: Design, n_paths: int) -> FloatArray:
     """Return what taking out each path's mean took from the slopes on ``x``.
 
@@ -29,14 +41,11 @@ def demeaning_bias(design: Design, n_paths: int) -> FloatArray:
     inverse, identity = design.inverse, np.eye(d)
     slopes = design.cross[:, x] @ inverse
     noise = (design.square - slopes @ design.cross[:, x].T) * length / (length - 1)
-    summing = np.kron(np.eye(3, k=1) + np.diag([0, 1, 1]), identity)
     bias = np.zeros((d, d))
     for _ in range(_N_ROUNDS):
-        transition = identity + slopes + bias
-        summing[x, x] = transition / max(np.abs(np.linalg.eigvals(transition)).max(), 1)
-        # The corner of this power is Σ (T - 1 - k) F^k.
-        echo = np.linalg.matrix_power(summing, round(length))[x, 2 * d :]
-        bias = (1 - 1 / n_paths) / length**2 * noise @ echo.T @ inverse
+        bias = (
+            demeaning_loss(identity + slopes + bias, noise, length, n_paths) @ inverse
+        )
     return bias
 
 

@@ -32,6 +32,7 @@ class Request:
     is_stream: bool  # whether more rows may come
     is_open: bool  # and these cannot be read again then
     fit_intercept: bool
+    may_blur: bool = False  # whether noise or averages can be tried in place of memory
 
     @property
     def is_auto(self) -> bool:

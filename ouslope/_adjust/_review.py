@@ -1,5 +1,6 @@
 """Look at the rows as closely as they deserve, and adjust them if they call for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from ouslope._adjust._request import Request
 from ouslope._adjust._screen import Sketcher
 from ouslope._input import Timeline
 from ouslope._moments import Bins, Source, Summary
+from ouslope._moments._regressors import Regressors
 from ouslope._moments._reservoir import Reservoir
 from ouslope._moments._views import Paired, Tapped
 
@@ -21,13 +23,17 @@ _CLIP = 1.5  # jump thresholds, so that the history clips nothing but clear jump
 @dataclass(frozen=True)
 class Review:
     history: History | None = None
+    adjustment: Adjustment | None = None
     findings: Findings | None = None
     source: Source | None = None  # the adjusted rows
     is_unmet: bool = False  # whether they call for more than their paths allow
+    blur: str | None = None  # to be tried in the place of any memory
+    without_blur: Callable[[], "Review"] | None = None  # if that fails
 
-    @property
-    def adjustment(self) -> Adjustment | None:
-        return self.findings.adjustment if self.findings else None
+    def contradicts(self, blur: str) -> bool:
+        """Return whether this review of sharpened rows still finds their memory."""
+        names = self.adjustment.names if self.adjustment else ()
+        return "moving_mean" in names or (blur == "averages" and "drivers" in names)
 
     @property
     def lenience(self) -> dict[str, Any]:
@@ -98,15 +104,34 @@ def review(
     is_partial = 2 * history.count < summary.n_transitions
     if history.count < 2 or (is_partial and not (is_required or last)):
         return Review(history)
-    findings = decide(
-        history, request.named, request.support, last, is_repeated=is_repeated
+    return _conclude(source, history, regressors, request, last, is_repeated)
+
+
+def _conclude(
+    source: Source,
+    history: History,
+    regressors: Regressors,
+    request: Request,
+    last: Adjustment | None,
+    is_repeated: bool,
+) -> Review:
+    findings, blur = decide(
+        history,
+        request.named,
+        request.support,
+        last,
+        is_repeated=is_repeated,
+        may_blur=request.may_blur,
     )
+    plain = replace(request, may_blur=False)
+    again = partial(_conclude, source, history, regressors, plain, last, is_repeated)
     if findings is None:
-        return Review(history)
+        return Review(history, blur=blur, without_blur=again)
     if not request.fit_intercept:  # the mean of the inputs then acts too
         centre = findings.adjustment.centre.copy()
         centre[findings.columns.exog] = 0
         adjustment = replace(findings.adjustment, centre=centre)
         findings = replace(findings, adjustment=adjustment)
     change = partial(findings.adjustment.change, regressors, history.bins)
-    return Review(history, findings, Paired(source, change))
+    rows = Paired(source, change)
+    return Review(history, findings.adjustment, findings, rows, False, blur, again)

@@ -1,7 +1,8 @@
 """A cheap look at the rows, which spares a clean path the sums over its whole past.
 
 It makes the full checks twice, on few rows: on the last ones, for fast memory, and on
-blocks that cover them all, for slow memory.
+blocks that cover them all, for slow memory. Slight noise on the readings takes all rows
+to show, but only each series' own moves.
 """
 
 from dataclasses import dataclass, replace
@@ -9,13 +10,17 @@ from typing import Self
 
 import numpy as np
 
-from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks
+from ouslope._adjust._blur import stands_out
+from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks, can_check
+from ouslope._adjust._design import Design
 from ouslope._adjust._factors import has_hidden_factor
 from ouslope._adjust._history import BlockSums, between_paths, measure
 from ouslope._adjust._inputs import Columns, design_of, shown_waves
 from ouslope._adjust._path_means import LEAST_LENGTH, paths_differ
 from ouslope._adjust._sizes import Inflation
+from ouslope._core._history import sum_echoes
 from ouslope._input import Timeline
+from ouslope._linalg import or_infinite, to_correlation
 from ouslope._moments import Bins, Chunk, Moments
 from ouslope._moments._regressors import Plan, Regressors, RunningMeans
 from ouslope._moments._views import Joint, Last
@@ -61,9 +66,8 @@ class Sketcher:
             paths = BlockSums.between(bounds, origin, usual)
         n_last = len(self.edges) // 2 if self.has_blocks else len(self.edges)
         is_late = chunk.offset + len(chunk.steps) + n_last >= len(self.timeline)
-        return Joint(
-            (blocks, paths, Last(n_last, usual if is_late else usual.cut(0, 1)))
-        )
+        last = Last(n_last, usual if is_late else usual.cut(0, 1))
+        return Joint((blocks, paths, last, sum_echoes(usual.rows, usual.steps)))
 
     def paths_differ(self, sketch: Joint, moments: Moments) -> bool:
         if not sketch[1]:
@@ -73,10 +77,12 @@ class Sketcher:
 
     def suspects(self, sketch: Joint, moments: Moments, support: BoolArray) -> bool:
         """Return whether the rows may call for more than their plain ``moments``."""
-        blocks, _, last = sketch
+        blocks, _, last, echoes = sketch
         columns = Columns.plain(moments)
         design = design_of(moments, columns, np.empty(0))
-        if self.has_long_paths and design.wanders:
+        if self.has_long_paths and (
+            design.wanders or _echoes(echoes, moments, columns, design)
+        ):
             return True
         waves = self.plan.waves[np.flatnonzero(self.plan.waves.orders <= _N_ORDERS)]
         plan, bins = (
@@ -122,6 +128,24 @@ class Sketcher:
             gram=np.block([[moments.gram, shared], [shared.T, weighted.T @ weighted]]),
             cross=np.hstack([moments.cross, moves.T @ held]),
         )
+
+
+def _echoes(
+    sums: FloatArray, moments: Moments, columns: Columns, design: Design
+) -> bool:
+    """Return whether each move foretells the next, as under noise or averaging."""
+    if not (sums[-1] and can_check(design.count, design.size)):
+        return False
+    slopes, latest = design.cross @ design.inverse, design.cross + design.square
+    noise = design.noise(slopes)
+    news = design.square - latest @ design.inverse @ latest.T
+    means = (
+        sums[columns.series] / sums[-1]
+        - (moments.velocity**2)[columns.series] * moments.step
+    )
+    means = means * moments.step / columns.scale**2 - np.sum(slopes * latest, axis=1)
+    scale, alike = to_correlation(noise * news)
+    return bool(stands_out(np.sqrt(sums[-1]) * means / or_infinite(scale), alike))
 
 
 def _is_suspect(sums: Moments, plan: Plan, *, is_all: bool = False) -> bool:

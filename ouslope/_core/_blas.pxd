@@ -45,6 +45,19 @@ cdef inline void matmul(
         dgemm("N", "N", &d, &d, &d, &one, left, &d, right, &d, &zero, out, &d)
 
 
+cdef inline void product(
+    char* left, char* right, int m, int n, int k,
+    double scale, const double* a, const double* b, double keep, double* out,
+) noexcept nogil:
+    """out = scale * a @ b + keep * out, (m, n); each factor is "N" or "T"ransposed."""
+    cdef int lda = k if left[0] == b"N" else m, ldb = n if right[0] == b"N" else k
+    if m and n and k:
+        dgemm(
+            right, left, &n, &m, &k, &scale, <double*>b, &ldb, <double*>a, &lda,
+            &keep, out, &n,
+        )
+
+
 cdef inline void matvec(
     int n, int d, const double* a, const double* x, double* out
 ) noexcept nogil:

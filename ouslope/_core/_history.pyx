@@ -79,3 +79,21 @@ def sum_blocks(
                     move[j] += rows[t + 1, j] - x
                     state[j] += (x - origin[j]) * step
     return sums
+
+
+def sum_echoes(const floating[:, :] rows, const double[:] steps):
+    """Return the sum of each velocity times the move before, and then their number."""
+    cdef Py_ssize_t d = rows.shape[1], t, j
+    sums = np.zeros(d + 1)
+    cdef double[::1] total = sums
+    cdef double rate, x
+    with nogil:
+        for t in range(1, steps.shape[0]):
+            if isnan(steps[t] + steps[t - 1]):
+                continue
+            rate = 1 / steps[t]
+            total[d] += 1
+            for j in range(d):
+                x = rows[t, j]
+                total[j] += rate * (rows[t + 1, j] - x) * (x - rows[t - 1, j])
+    return sums

@@ -8,21 +8,10 @@ costs the cubes of the counts per row. The cells are listed row by row: those of
 
 from libc.math cimport INFINITY, isnan, log, sqrt
 from libc.string cimport memset
-from scipy.linalg.cython_blas cimport dgemm
 
-from ouslope._core._blas cimport dot
+from ouslope._core._blas cimport dot, product
 
 import numpy as np
-
-
-cdef inline void product(
-    char* left, char* right, int m, int n, int k,
-    double scale, double* a, double* b, double keep, double* out,
-) noexcept nogil:
-    """out = scale * a @ b + keep * out, (m, n); each factor is "N" or "T"ransposed."""
-    cdef int lda = k if left[0] == b"N" else m, ldb = n if right[0] == b"N" else k
-    if m and n and k:
-        dgemm(right, left, &n, &m, &k, &scale, b, &ldb, a, &lda, &keep, out, &n)
 
 
 cdef double invert_root(int k, double* block, double* root) noexcept nogil:

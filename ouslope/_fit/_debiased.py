@@ -58,7 +58,9 @@ def debias(
     if shortfall:
         restore = partial(shortfall.restore, duration=duration)
         plain[:] = restore(*plain, is_adjusted=bool(adjustment))
-        if adjustment:  # which may not see the drift that filled the rows
+        if (
+            adjustment and shortfall.is_blind
+        ):  # which may not see the drift that filled the rows
             lent = restore(0 * cavity[0], cavity[1], is_adjusted=False)[0]
             cavity[1] = np.hypot(cavity[1], lent)
 

@@ -67,7 +67,7 @@ def describe(
     laws = None
     if not is_valid:  # the nearest valid noise may be far larger than the residuals
         laws = step * np.array([_noise.clean(regression, v) for v in (residual, total)])
-    units = replace(units, location=_mean(raw, at))
+    units = replace(units, location=mean_of(raw, at))
     doubt = _doubt(regression, units, sparse, step * total if is_shrunk else None)
     scheme = settings.discretization
     return Process(
@@ -91,7 +91,7 @@ def _doubt(
     )
 
 
-def _mean(raw: Regression, drift: FloatArray) -> FloatArray:
+def mean_of(raw: Regression, drift: FloatArray) -> FloatArray:
     """Return the point at which the fitted velocity, jumps included, is zero."""
     units = raw.units
     if not raw.settings.fit_intercept:

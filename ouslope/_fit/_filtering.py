@@ -1,7 +1,8 @@
 """The jump filter and its pilot, each refitted to the other until they agree."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ouslope._fit._regression import Regression
 from ouslope._moments import (
     WHOLE,
     Forecast,
+    Groups,
     Moments,
     Reading,
     Source,
@@ -26,15 +28,22 @@ _MAX_PASSES = 25  # over the rows; stable noise of index 1.1 takes about twenty
 _SETTLED, _SLACK = 0.01, 5
 
 
-def settle_filter(
-    read: Callable[[Summary, Forecast], Summary],
+def sum_without_jumps(
+    source: Source,
+    groups: Groups,
+    past: Summary,
+    piece: Reading,
     summary: Summary,
     regression: Regression,
-) -> tuple[Summary, Regression, FloatArray]:
+    **lenience: Any,
+) -> tuple[Summary, Regression, FloatArray | None]:
     """Return the filtered summary, its regression, and the pilot in the data's units.
 
-    ``read`` filters the rows by a forecast. Calm rows are read once.
+    The arguments are those of ``filter_jumps``. Calm rows are read once.
     """
+    if (threshold := regression.settings.jump_threshold) is None:
+        return summary, regression, None
+    read = partial(filter_jumps, source, groups, past, piece, threshold)
 
     def refit(last: FloatArray | None) -> tuple[FloatArray, Forecast]:
         drift = fit_pilot(regression, last)
@@ -43,7 +52,7 @@ def settle_filter(
 
     pilot, forecast = refit(None)
     for _ in range(_MAX_PASSES):
-        summary, last = read(summary, forecast), forecast
+        summary, last = read(summary, forecast, **lenience), forecast
         if not summary.is_raw:
             regression = Regression.of(summary.filtered.by_bin(), regression.settings)
         if not summary.is_weighted or summary.volatility is None:

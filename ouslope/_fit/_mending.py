@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
+from ouslope._adjust import Adjustment
 from ouslope._fit._describe import describe
-from ouslope._fit._filtering import settle_filter
+from ouslope._fit._filtering import sum_without_jumps
 from ouslope._fit._method import Method
 from ouslope._fit._pilot import fit_pilot, make_loss
 from ouslope._fit._regression import Regression
@@ -16,34 +18,34 @@ from ouslope._fit._sparse import sparse_fit
 from ouslope._linalg import whitener
 from ouslope._moments import (
     WHOLE,
+    Bins,
     Groups,
     Source,
     Summary,
+    Table,
     TooLittleData,
-    filter_jumps,
     sum_rows,
 )
+from ouslope._moments._jumps import Sums
 from ouslope._process import Process
 from ouslope._readings import (
     NAMES,
     Census,
-    Completed,
+    Drawn,
     Faults,
+    Filler,
     Masked,
     Readings,
     Shortfall,
     lost_time,
 )
 from ouslope._typing import FloatArray, IndexArray
-from ouslope._units import Units
 
 _MAX_ROUNDS = 40  # random holes take three to six, and late starters up to twenty
 # The mean square of a round's change, in standard errors. Maximum likelihood is held to
 # less, since there is no shrinkage to dwarf what remains.
 _SETTLED, _SETTLED_EXACTLY = 0.05, 1e-4
-_MOST_GAIN = (
-    4.0  # in the length of a step; beyond it the share lost is too rough a guide
-)
+_MOST_GAIN = 4.0  # in the length of a step; beyond it the share is too rough a guide
 _MOST = 0.9  # of the rows, for a fit to them to be a better start than a guess
 
 
@@ -57,21 +59,37 @@ class Mending:
     is_volatile: bool
     message: str | None
 
-    def complete(self, groups: Groups, past: Summary) -> Completed:
-        return Completed(
-            self.rows,
-            self.bounds,
-            self.process,
-            groups,
-            past,
-            is_volatile=self.is_volatile,
-        )
 
-    def record(self, readings: Readings, *, is_drawn: bool) -> Readings:
-        """Add what these holes cost to the ``readings``."""
-        lost, past = lost_time(self.rows, self.bounds, self.process), readings.shortfall
-        own = Shortfall.of(lost, self.process, is_drawn=is_drawn)
-        return replace(readings, shortfall=past + own if past else own)
+class Filled(Drawn):
+    """The rows with one draw in their holes."""
+
+    troubles: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, mending: Mending, groups: Groups, past: Summary) -> None:
+        rows, bounds, process = mending.rows, mending.bounds, mending.process
+        bins = past.bins or Bins(rows.first_step)
+        fill = Filler(process, mending.is_volatile, bounds, groups, bins, past.n_pairs)
+        super().__init__(rows, fill)
+        self._mending, self._past = mending, past
+
+    def settle(
+        self, summary: Summary, readings: Readings, adjustment: Adjustment | None
+    ) -> tuple[Summary, Readings]:
+        """Take the luck of the draw out if possible, and record what the holes cost."""
+        mending, is_drawn = self._mending, summary.is_weighted or bool(adjustment)
+        lost = lost_time(mending.rows, mending.bounds, mending.process)
+        own = Shortfall.of(lost, mending.process, is_drawn=is_drawn)
+        summary = summary if is_drawn else self.without_draws(summary)
+        return summary, readings.with_shortfall(own)
+
+    def without_draws(self, summary: Summary) -> Summary:
+        expected = filtered = self._past.raw + self.extra
+        if not summary.is_raw:
+            filtered = Table(
+                (cell, part.shifted(summary.raw[cell], expected[cell]))
+                for cell, part in summary.filtered.items()
+            )
+        return replace(summary, raw=expected, sums=Sums.unweighted(filtered, expected))
 
 
 def mend(
@@ -137,12 +155,8 @@ def _learn(
     level = _SETTLED_EXACTLY if method.is_plain else _SETTLED
     lost, summary = lost_time(rows, bounds, last), blank
     for _ in range(_MAX_ROUNDS):
-        source, pilot = (
-            Completed(
-                rows, bounds, last, WHOLE, blank, is_volatile=summary.is_weighted
-            ),
-            None,
-        )
+        mending = Mending(rows, bounds, last, summary.is_weighted, None)
+        source = Filled(mending, WHOLE, blank)
         summary, piece = sum_rows(
             source, WHOLE, blank, probe=threshold is not None, is_stream=False
         )
@@ -150,9 +164,9 @@ def _learn(
             regression = Regression.of(summary.filtered.by_bin(), settings)
         except TooLittleData:  # which the fit itself will meet
             break
-        if threshold is not None:
-            sieve = partial(filter_jumps, source, WHOLE, blank, piece, threshold)
-            summary, regression, pilot = settle_filter(sieve, summary, regression)
+        summary, regression, pilot = sum_without_jumps(
+            source, WHOLE, blank, piece, summary, regression
+        )
         if not summary.is_weighted:
             summary = source.without_draws(summary)
             regression = Regression.of(summary.filtered.by_bin(), settings)
@@ -163,19 +177,17 @@ def _learn(
             drift = method.solve(regression, pilot, summary, folds).solution.drift
         else:
             drift = sparse_fit(make_loss(regression, pilot), deviations)
-        drift = _hasten(drift, last, regression.units, deviations)
+        start = regression.units.standard_drift(last.units.natural_drift(last.drift))
+        drift = hasten(drift, start, regression.units.select(deviations) ** 2)
         last, before = describe(summary, regression, drift), last
         if _change(before, last, regression) < level:
             break
     return last, summary.is_weighted
 
 
-def _hasten(
-    drift: FloatArray, last: Process, units: Units, deviations: FloatArray
-) -> FloatArray:
-    """Lengthen each entry's step, as far as the filled cells held it back."""
-    start = units.standard_drift(last.units.natural_drift(last.drift))
-    gain = np.minimum(units.select(deviations) ** -2.0, _MOST_GAIN)
+def hasten(drift: FloatArray, start: FloatArray, share: FloatArray) -> FloatArray:
+    """Complete each entry's step from ``start``, of which it has made a ``share``."""
+    gain = np.minimum(1 / share, _MOST_GAIN)
     further = start + gain * (drift - start)
     return np.where(further * drift > 0, further, drift)
 

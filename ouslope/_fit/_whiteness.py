@@ -5,7 +5,7 @@ the series. Without memory it is a martingale difference, so ``(Σ p_t)² / Σ p
 chi-squared whatever the series' correlations and volatility. The bands add up.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -94,6 +94,7 @@ def _errors(fit: Fit, clock: Clock, rows: Chunk, timeline: Timeline) -> FloatArr
     assert fit.process is not None
     process, reader = fit.process.get(), fit.reader()
     step, units = process.step, process.units
+    reader = reader and replace(reader, timeline=timeline)
     known = filter_rows(reader, timeline.bounds, rows) if reader else rows.rows
     if (around := process.surroundings) is None:
         expected = (known[:-1] - process.mean) @ process.natural_transition(step).T

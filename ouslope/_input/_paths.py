@@ -1,7 +1,7 @@
 """The record that every estimator gets in place of its input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -121,6 +121,10 @@ class Paths:
     def restore(self, values: NDArray[Any]) -> NDArray[Any] | list[NDArray[Any]]:
         """Put one result for each of ``rows`` in the input's shape and row order."""
         return self._layout.restore(values)
+
+    def completed(self, rows: FloatArray) -> "Paths":
+        """Return the paths with other ``rows``, which have no NaN."""
+        return replace(self, rows=rows, complete=np.broadcast_to(True, len(rows)))
 
     def last_state(self) -> FloatArray:
         """Return the latest row of the one path, to forecast from."""

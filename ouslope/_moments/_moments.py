@@ -154,15 +154,21 @@ class Moments:
             square=square,
         )
 
-    def shifted(self, first: Self, second: Self) -> Self:
-        """Return these, changed as the unweighted ``first`` is to ``second``."""
+    def shifted(
+        self, first: Self, second: Self, sums: float = 1.0, means: float = 1.0
+    ) -> Self:
+        """Return these, changed as the unweighted ``first`` is to ``second``.
+
+        The ``sums`` and the ``means`` get those shares of their change.
+        """
+        weight = sums * self.weight
         return replace(
             self,
-            state=self.state + (second.state - first.state),
-            velocity=self.velocity + (second.velocity - first.velocity),
-            gram=self.gram + self.weight * (second.gram - first.gram),
-            cross=self.cross + self.weight * (second.cross - first.cross),
-            square=self.square + self.weight * (second.square - first.square),
+            state=self.state + means * (second.state - first.state),
+            velocity=self.velocity + means * (second.velocity - first.velocity),
+            gram=self.gram + weight * (second.gram - first.gram),
+            cross=self.cross + weight * (second.cross - first.cross),
+            square=self.square + weight * (second.square - first.square),
         )
 
     def normalize(self) -> Self:

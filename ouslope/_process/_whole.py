@@ -34,6 +34,28 @@ def expect(
     return expected
 
 
+def explain(
+    process: Process, timeline: Timeline, chunk: Chunk
+) -> tuple[FloatArray | float, FloatArray]:
+    """Return the season of each row, and what the rest of the model adds to each move.
+
+    That is beside the pull of the plain process towards its fixed mean.
+    """
+    around, units, step = process.surroundings, process.units, process.step
+    assert around is not None
+    whole = process.dynamics.advance(step)[: len(units.scale)]
+    plain, moves = process.transition(step), np.zeros_like(chunk.rows[1:], float)
+    for part, states, means in around.states(units, around.regressors(timeline), chunk):
+        shifts = units.apply(np.broadcast_to(means, (len(states), len(units.varying))))
+        pushes = shifts + states @ whole.T - units.apply(part.rows[:-1]) @ plain.T
+        first = part.offset - chunk.offset
+        moves[first : first + len(states), units.varying] = pushes * units.scale
+    lengths = np.minimum(np.nan_to_num(chunk.steps), around.plan.longest)
+    clocks = timeline.clocks(chunk.offset, chunk.offset + len(chunk.rows))
+    seasons = around.season(clocks)[:, : moves.shape[1]] if around.cycles.size else 0.0
+    return seasons, moves * (lengths / step)[:, None]
+
+
 def measure(
     process: Process, regressors: Regressors, bins: Bins, chunk: Chunk
 ) -> Table[Moments]:

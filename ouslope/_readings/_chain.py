@@ -9,23 +9,27 @@ from scipy.ndimage import uniform_filter1d
 
 from ouslope._core._holes import delay_jumps, eliminate, substitute, sum_covariances
 from ouslope._linalg import repair
-from ouslope._moments import Bins, Moments
+from ouslope._moments import Moments
 from ouslope._process import Process
+from ouslope._readings._links import sort_links
 from ouslope._typing import FloatArray, IndexArray
 
-_BINS_PER_OCTAVE = 4  # of uneven steps, whose noise is then within 9% of the true one
 _LEAST_SHARE = 1e-7  # of a variance, so that collinear series leave half the digits
 _WINDOW = 21  # rows, which give a volatility to a sixth and follow most of its changes
 _JUMPY = 0.05  # of a series' Brownian noise; Gaussian paths seem to have under 0.5%
 _JUMP = 3.0  # deviations, from which a series that jumps has more likely done so
 
 
-def first_precision(process: Process) -> FloatArray:
-    """Return that of a path's first row: it may be wherever the fitted rows were."""
+def seen_spread(process: Process) -> FloatArray:
+    """Return the covariance of a path's start: it may be where any fitted row was."""
     if (doubt := process.doubt) is None:
         return np.eye(len(process.drift))
     centre = np.zeros(len(doubt.gram)) if doubt.centre is None else doubt.centre
-    return _invert(doubt.gram + np.outer(centre, centre))
+    return doubt.gram + np.outer(centre, centre)
+
+
+def first_precision(process: Process) -> FloatArray:
+    return _invert(seen_spread(process))
 
 
 def _invert(covariance: FloatArray) -> FloatArray:
@@ -37,15 +41,7 @@ def _laws(
     process: Process, links: FloatArray, with_jumps: bool
 ) -> tuple[IndexArray, FloatArray]:
     """Return the ``keys`` and the ``laws`` of the kernels; law 0 starts a path."""
-    is_step = links > 0
-    steps, keys = links[is_step], np.zeros(len(links) + 1, np.intp)
-    if (steps == steps[:1]).all():
-        lengths, which = steps[:1], np.zeros(len(steps), np.intp)
-    else:
-        bins = Bins(process.step, _BINS_PER_OCTAVE).of(steps)
-        which = np.unique(bins, return_inverse=True)[1]
-        lengths = np.bincount(which, steps) / np.bincount(which)
-    keys[1:][is_step] = which + 1
+    keys, lengths = sort_links(links, process.step)
     laws = np.zeros((len(lengths) + 1, 4, *process.drift.shape))
     laws[0, 0] = first_precision(process)
     # Over a long step an unstable drift overflows; the row then says nothing more.

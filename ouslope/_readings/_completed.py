@@ -1,15 +1,15 @@
-"""A source whose holes are filled, and the moments that its rows would have had."""
+"""A source whose unseen cells are drawn, and the drawing of holes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from ouslope._moments import Bins, Chunk, Groups, Moments, Source, Summary, Table
+from ouslope._moments import Bins, Chunk, Groups, Moments, Source, Table
 from ouslope._moments._chunks import N_RECENT
-from ouslope._moments._jumps import Sums
 from ouslope._moments._moments import M
 from ouslope._moments._views import Joint, Last, View
 from ouslope._process import Process
@@ -31,30 +31,28 @@ def blocks_of(chunk: Chunk) -> Iterator[Chunk]:
         yield chunk.cut(*ends)
 
 
+def generator_for(chunk: Chunk, n_before: int) -> np.random.Generator:
+    """Return that of a chunk's draws, which differ for each piece of a stream."""
+    return np.random.default_rng([_SEED, n_before + chunk.offset])
+
+
 @dataclass(frozen=True)
-class _Filler:
+class Filler:
+    """Draws the holes of a chunk by ``process``, and sums the expected moments."""
+
     process: Process
     is_volatile: bool
     bounds: IndexArray
     groups: Groups
     bins: Bins
-    n_before: int  # rows of a stream, so that its pieces get other draws
-    kept: dict[int, tuple[Chunk, Table[Moments]]] | None
+    n_before: int  # rows of a stream
 
-    def __call__(self, read: Callable[[Chunk], M], chunk: Chunk) -> Joint:
-        made = self.kept.get(chunk.offset) if self.kept else None
-        if made is None:
-            made = self._fill(chunk)
-            if self.kept is not None:
-                self.kept[chunk.offset] = made
-        return Joint((read(made[0]), made[1], Last(N_RECENT, made[0])))
-
-    def _fill(self, chunk: Chunk) -> tuple[Chunk, Table[Moments]]:
+    def __call__(self, chunk: Chunk) -> tuple[Chunk, Table[Moments]]:
         links = links_of(chunk, self.bounds, self.process.step)
         links = without_outages(links, np.isnan(chunk.rows))
         steps = np.where(np.isnan(links), np.nan, chunk.steps)
         whole = replace(chunk, rows=np.array(chunk.rows, float, order="C"), steps=steps)
-        rng = np.random.default_rng([_SEED, self.n_before + chunk.offset])
+        rng = generator_for(chunk, self.n_before)
         expected = Table[Moments]()
         for part in blocks_of(whole):  # each starts from the last row drawn
             own = links[part.offset - chunk.offset :][: len(part.steps)]
@@ -68,35 +66,25 @@ class _Filler:
         return whole, expected
 
 
-class Completed(View):
-    """Rows whose holes are drawn by ``process``, given the other cells of their chunk.
+Draw = Callable[[Chunk], tuple[Chunk, Any]]
+
+
+class Drawn(View):
+    """Rows that ``draw`` makes of each chunk, with ``extra`` sums that it finds.
 
     They vary as whole rows do, so that the jump filter and the checks can judge them.
     """
 
-    def __init__(
-        self,
-        source: Source,
-        bounds: IndexArray,
-        process: Process,
-        groups: Groups,
-        past: Summary,
-        *,
-        is_volatile: bool,
-    ) -> None:
+    def __init__(self, source: Source, draw: Draw) -> None:
         super().__init__(source)
-        bins = past.bins or Bins(source.first_step)
         is_small = len(self.whole.steps) * self.n_series <= _KEPT_CELLS
-        kept: dict[int, tuple[Chunk, Table[Moments]]] | None = {} if is_small else None
-        self._fill = _Filler(
-            process, is_volatile, bounds, groups, bins, past.n_pairs, kept
-        )
-        self._past = past
+        self._read = partial(_read_drawn, draw, {} if is_small else None)
+        self.extra: Any = None
 
     def reduce(self, read: Callable[[Chunk], M], name: str) -> M:
         result: M
-        result, self._expected, self._last = self._source.reduce(
-            partial(self._fill, read), name
+        result, self.extra, self._last = self._source.reduce(
+            partial(self._read, read), name
         )
         return result
 
@@ -104,15 +92,14 @@ class Completed(View):
         chunk: Chunk = self._last.chunk.last(n_rows)
         return chunk
 
-    def without_draws(self, summary: Summary) -> Summary:
-        """Return the summary of these rows, unweighted, less the luck of the draw."""
-        expected = self._past.raw + self._expected
-        if summary.is_raw:
-            return replace(
-                summary, raw=expected, sums=Sums.unweighted(expected, expected)
-            )
-        filtered = Table(
-            (cell, part.shifted(summary.raw[cell], expected[cell]))
-            for cell, part in summary.filtered.items()
-        )
-        return replace(summary, raw=expected, sums=Sums.unweighted(filtered, expected))
+
+def _read_drawn(
+    draw: Draw,
+    kept: dict[int, tuple[Chunk, Any]] | None,
+    read: Callable[[Chunk], M],
+    chunk: Chunk,
+) -> Joint:
+    made = kept[chunk.offset] if kept and chunk.offset in kept else draw(chunk)
+    if kept is not None:
+        kept[chunk.offset] = made
+    return Joint((read(made[0]), made[1], Last(N_RECENT, made[0])))

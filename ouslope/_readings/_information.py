@@ -1,4 +1,4 @@
-"""What the holes cost each entry of the drift."""
+"""What holes and blur cost each entry of the drift."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -31,6 +31,7 @@ class Shortfall:
     lost: FloatArray  # the time that the holes cost
     lent: FloatArray  # that, times the drift that filled them
     noisy: FloatArray  # the part of ``lost`` that still adds noise to the sums
+    is_blind: bool = True  # whether that drift knew nothing of the other adjustments
 
     @classmethod
     def of(cls, lost: FloatArray, process: Process, *, is_drawn: bool) -> Self:
@@ -49,8 +50,30 @@ class Shortfall:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
-            self.lost + other.lost, self.lent + other.lent, self.noisy + other.noisy
+            self.lost + other.lost,
+            self.lent + other.lent,
+            self.noisy + other.noisy,
+            self.is_blind or other.is_blind,
         )
+
+    def blurred(
+        self,
+        share: FloatArray,
+        variance: FloatArray,
+        duration: float,
+        process: Process,
+        *,
+        is_drawn: bool,
+    ) -> Self:
+        """Add a blur that leaves a score that ``share`` and ``variance`` of its own."""
+        lost = duration - share * (duration - self.lost)
+        quiet = (not is_drawn) * (1 - variance * self.deviations(duration) ** 2)
+        lent = lost * process.units.natural_drift(process.drift)
+        return type(self)(lost, lent, lost - duration * quiet, is_blind=False)
+
+    def share(self, duration: float) -> FloatArray:
+        """Return how far a fit to completed rows follows each true entry."""
+        return np.maximum(1 - self.lost / duration, _LEAST_SHARE)
 
     def deviations(self, duration: float) -> FloatArray:
         """Return that of each entry's score, over what whole rows would give."""
@@ -70,9 +93,11 @@ class Shortfall:
 
         If the model ``is_adjusted``, it may not see the plain drift that filled them.
         """
-        share = np.maximum(1 - self.lost / duration, _LEAST_SHARE)
+        share = self.share(duration)
         lent = np.where(error > 0, self.lent / duration, 0)
-        error = np.hypot(error * self.deviations(duration), is_adjusted * lent)
+        error = np.hypot(
+            error * self.deviations(duration), (is_adjusted and self.is_blind) * lent
+        )
         return (drift - lent) / share, error / share
 
 

@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._input import Clock, Paths, read_paths
+from ouslope._input import Clock, Paths, Timeline, read_paths
 from ouslope._moments import Chunk, Source
 from ouslope._moments._chunks import N_RECENT
 from ouslope._moments._moments import M
 from ouslope._moments._views import Joint, Tapped, View
-from ouslope._process import Process
+from ouslope._process import Process, _whole
 from ouslope._readings._census import Census
 from ouslope._readings._chain import Chain, first_precision
 from ouslope._readings._completed import blocks_of
 from ouslope._readings._faults import Faults, Masked
 from ouslope._readings._links import links_of, without_outages
 from ouslope._readings._record import Readings
+from ouslope._readings._sensor import nothing_known
 from ouslope._readings._survey import Survey
+from ouslope._readings._tracking import Track
 from ouslope._typing import FloatArray, IndexArray
 
 
@@ -33,6 +35,10 @@ class Reader:
     plain: Callable[[], Process]  # which fills the holes
     step: float
     finds_faults: bool
+    # Behind a sensor, the filter needs the rows' timeline if the process has
+    # surroundings, and how far ahead the rows are to predict.
+    timeline: Timeline | None = None
+    horizon: float = np.inf
 
     @property
     def survey(self) -> Callable[[Chunk], Survey]:
@@ -48,14 +54,35 @@ class Reader:
             return Faults()
         return self.readings.faults + Faults.codes_of(chunk.rows, self.plain())
 
+    def masked(self, bounds: IndexArray, chunk: Chunk) -> Chunk:
+        """Return the chunk with NaN for each fault that no later row is needed for."""
+        if not self.is_odd(self.survey(chunk)):
+            return chunk
+        gaps = links_of(chunk, bounds, self.step) / self.step
+        rows = self.faults(chunk).mask(chunk.rows, gaps, is_causal=True)
+        return replace(chunk, rows=rows)
+
+    def track(self, chunk: Chunk) -> Track:
+        """Follow the states behind a sensor's readings."""
+        assert self.readings.sensor is not None
+        follow = partial(Track.of, self.plain(), self.readings.sensor, chunk=chunk)
+        track = follow(nothing_known)
+        if self.timeline is None or track.process.surroundings is None:
+            return track
+        filtered = replace(chunk, rows=track.rows(np.inf))
+        known = _whole.explain(track.process, self.timeline, filtered)
+        return follow(lambda _: known)
+
 
 def filter_rows(reader: Reader, bounds: IndexArray, chunk: Chunk) -> NDArray[Any]:
-    """Return the rows, each hole and fault at its mean given no later row."""
-    if not reader.is_odd(reader.survey(chunk)):
-        return chunk.rows
+    """Return the rows, each hole, fault or state at its mean given no later row."""
+    masked = reader.masked(bounds, chunk)
+    if reader.readings.sensor:
+        return reader.track(masked).rows(reader.horizon)
+    if masked is chunk or not np.isnan(masked.rows).any():
+        return masked.rows
     links = links_of(chunk, bounds, reader.step)
-    rows = reader.faults(chunk).mask(chunk.rows, links / reader.step, is_causal=True)
-    return Chain(reader.plain(), rows, links).filter() if np.isnan(rows).any() else rows
+    return Chain(reader.plain(), masked.rows, links).filter()
 
 
 def filter_paths(reader: Reader | None, paths: Paths) -> Paths:
@@ -65,17 +92,21 @@ def filter_paths(reader: Reader | None, paths: Paths) -> Paths:
     whole = Chunk(paths.rows, paths.steps, 0, paths.step is not None)
     if (rows := filter_rows(reader, paths.bounds, whole)) is paths.rows:
         return paths
-    return replace(paths, rows=rows, complete=np.broadcast_to(True, len(rows)))
+    return paths.completed(rows)
 
 
-def filter_lazily(reader: Reader | None, X: Any, clock: Clock, times: Any) -> Any:
+def filter_lazily(
+    reader_for: Callable[[Paths], Reader | None], X: Any, clock: Clock, times: Any
+) -> Any:
     """Return a Dask array with those rows. Each block looks back a little."""
-    if reader is None or not X.size:
+    if not X.size:
         return X
     if np.isnan(X.shape).any():
         X = X.copy().compute_chunk_sizes()
     outline = np.broadcast_to(0.0, (*X.shape[:-1], 1))
     paths = read_paths(outline, clock, reset=False, times=times, need_transitions=False)
+    if (reader := reader_for(paths)) is None:
+        return X
     reader = replace(reader, plain=partial(replace, reader.plain()))
     rows, parts = X.reshape(-1, X.shape[-1]).rechunk({1: -1}), []
     for start, stop in pairwise(np.unique(np.cumsum([0, *rows.chunks[0]])).tolist()):
@@ -104,8 +135,9 @@ def score_rows(
     if reader is None:
         total, count = score(source)
         return total / count
-    tapped = Tapped(source, reader.survey)
-    total, count = score(tapped) if source.n_possible else (0.0, 0)
+    tapped, total, count = Tapped(source, reader.survey), 0.0, 0
+    if source.n_possible and not reader.readings.sensor:
+        total, count = score(tapped)
     if tapped.total is None or reader.is_odd(tapped.total):
         rows, bounds = source.opened(), source.paths.bounds
         faults = Faults()
@@ -116,7 +148,9 @@ def score_rows(
         rows = Masked(rows, bounds, faults)
         census = rows.reduce(Census.of, "holes")
         is_filled = faults or reader.readings.names or census.calls_for_filling()
-        if census.has_nan and is_filled:
+        if reader.readings.sensor:
+            total, count = rows.reduce(partial(_score_readings, reader), "readings")
+        elif census.has_nan and is_filled:
             smoothed = _Smoothed(rows, bounds, reader.plain())
             total, count = score(smoothed)
             total += smoothed.excess
@@ -125,6 +159,12 @@ def score_rows(
             "X has no transition to score, since it is mostly NaN. Pass more rows."
         )
     return total / count
+
+
+def _score_readings(reader: Reader, chunk: Chunk) -> Joint:
+    steps = without_outages(chunk.steps, np.isnan(chunk.rows))
+    track = reader.track(replace(chunk, steps=steps))
+    return Joint((track.log_likelihood, int(np.count_nonzero(steps > 0))))
 
 
 def _of_rows(function: Callable[[NDArray[Any]], M], chunk: Chunk) -> M:

@@ -6,11 +6,12 @@ from typing import Self
 from ouslope._process import Process
 from ouslope._readings._faults import Faults
 from ouslope._readings._information import Shortfall
+from ouslope._readings._sensor import BLURS, Sensor
 from ouslope._readings._survey import Survey
 from ouslope._state import Lazy, stored
 from ouslope._typing import FloatArray
 
-NAMES = "holes", "faults"
+NAMES = *BLURS, "holes", "faults"
 
 
 def may_fill(adjust: list[str] | None) -> bool:
@@ -28,6 +29,14 @@ class Readings:
     shortfall: Shortfall | None = None
     # What fills the holes of later rows, if the fitted process is not a plain one.
     plain: Lazy[Process] | None = None
+    sensor: Sensor | None = None
+
+    def with_sensor(self, sensor: Sensor) -> Self:
+        names = tuple(name for name in NAMES if name in self.names + sensor.names)
+        return replace(self, names=names, sensor=sensor)
+
+    def with_shortfall(self, own: Shortfall) -> Self:
+        return replace(self, shortfall=self.shortfall + own if self.shortfall else own)
 
     def with_survey(self, survey: Survey) -> Self:
         """Add the moves of true readings, by which later ones are judged."""

@@ -41,10 +41,10 @@ n_jobs : int, default=None
     BLAS is allowed.
 adjust : "auto", None or list of str, default="auto"
     What to allow for beside the drift: ``"path_means"``, ``"seasons"``,
-    ``"moving_mean"``, ``"drivers"``, ``"holes"`` or ``"faults"``. ``"auto"`` makes the
-    adjustments that the rows call for (none with ``"euler"``), a list makes those
-    named, and None takes the rows as they are. See :ref:`adjustments` and
-    :ref:`readings`.
+    ``"moving_mean"``, ``"drivers"``, ``"measurement_noise"``, ``"averages"``,
+    ``"holes"`` or ``"faults"``. ``"auto"`` makes the adjustments that the rows call
+    for (none with ``"euler"``), a list makes those named, and None takes the rows as
+    they are. See :ref:`adjustments` and :ref:`readings`.
 periods : array-like, default=None
     The periods of known cycles, in model time. A time index brings the day, the week
     and the year by itself.""",
@@ -87,6 +87,9 @@ noise_covariance_ : ndarray of shape (n_features, n_features)
     The covariance of the Brownian noise, per unit of time.
 jump_covariance_ : ndarray of shape (n_features, n_features)
     The covariance that the jumps add, per unit of time.
+measurement_variance_ : ndarray of shape (n_features,)
+    The variance of the white noise on each series' readings; zero unless
+    ``adjustments_`` has ``"measurement_noise"``.
 stationary_covariance_ : ndarray of shape (n_features, n_features)
     The long-run covariance of the series. An unstable fit has none.
 half_lives_ : ndarray of shape (n_features,)

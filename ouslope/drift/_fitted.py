@@ -96,6 +96,13 @@ class Fitted:
             return process.units.natural_covariance(process.jump_noise)
 
     @property
+    def measurement_variance_(self) -> FloatArray:
+        """The variance of the white noise on each series' readings."""
+        check_is_fitted(self)
+        sensor = self._fit.readings.sensor
+        return sensor.variance.copy() if sensor else np.zeros(len(self.drift_))
+
+    @property
     def stationary_covariance_(self) -> FloatArray:
         """The long-run covariance of the series, jumps included."""
         with self._fitted() as process:

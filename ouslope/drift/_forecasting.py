@@ -1,7 +1,6 @@
 """The methods that put new rows to a fitted estimator."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ouslope._input._labels import as_frames, index_after
 from ouslope._process import Process, _whole, draw_errors
-from ouslope._readings import score_rows
+from ouslope._readings import filter_paths
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import (
     check_count,
@@ -58,9 +57,8 @@ class ForecastingMixin(Fitted):
         """
         with self._fitted() as process:
             self._require_times(times)
-            score = partial(_prediction.score, process, exog=exog)
             source = self._open(X, times, reset=False)
-            return score_rows(self._fit.reader(), source, score)
+            return _prediction.score(self, process, source, exog)
 
     def predict(
         self,
@@ -156,10 +154,12 @@ class ForecastingMixin(Fitted):
         as_frame = check_flag(as_frame, "as_frame")
         with self._fitted() as process:
             step, n_steps = self._steps_ahead(process, n_steps)
-            bands = _prediction.forecast(self, process, X, exog, step, n_steps, level)
+            bands, _ = _prediction.forecast(
+                self, process, X, exog, step, n_steps, level
+            )
             if not as_frame:
                 return bands[0], bands[1], bands[2]
-            paths = _prediction._read(self, process, X, None)
+            paths = _prediction._open(self, process, X, None)
         import pandas as pd
 
         labels = index_after(X, paths, n_steps), list(fitted_names(self))
@@ -205,11 +205,13 @@ class ForecastingMixin(Fitted):
             check_size(size, MAX_NUMBERS, "numbers", "Lower n_paths or n_steps.")
             # The mean path is the same without jumps, whose bands take a simulation.
             calm = replace(process, jump_noise=0 * process.jump_noise)
-            mean = _prediction.forecast(self, calm, X, exog, step, n_steps, 0.5)[0]
+            bands, track = _prediction.forecast(self, calm, X, exog, step, n_steps, 0.5)
             start = self._start(process, X)
             errors = draw_errors(process, start, step, n_steps, n_paths, rng)
+            if track is not None:
+                track.read(errors, step, rng)
         errors *= units.scale
-        futures = np.tile(mean, (n_paths, 1, 1))
+        futures = np.tile(bands[0], (n_paths, 1, 1))
         futures[:, :, units.varying] += errors.transpose(1, 0, 2)
         return futures
 
@@ -223,7 +225,8 @@ class ForecastingMixin(Fitted):
 
     def _start(self, process: Process, X: Any) -> FloatArray:
         """Return the latest row of ``X``, as if about the fixed mean."""
-        paths = _prediction._read(self, process, X, None)
+        paths = _prediction._open(self, process, X, None)
+        paths = filter_paths(self._fit.reader(), paths)
         if (around := process.surroundings) is None:
             return paths.last_state()
         timeline = _prediction._timeline(process, paths, None, is_checked=False)

@@ -188,9 +188,13 @@ def check_adjust(value: Any, discretization: str) -> list[str] | None:
         raise ValueError(
             f"adjust must be 'auto', None or a list of names; got {value!r}."
         )
-    return [
-        check_option(name, "Each name in adjust", NAMES + READINGS) for name in names
-    ]
+    names = [check_option(x, "Each name in adjust", NAMES + READINGS) for x in names]
+    if "averages" in names and discretization == "euler":
+        raise ValueError(
+            "'averages' needs discretization='exact': Euler's scheme says nothing of "
+            "the path within a step."
+        )
+    return list(names)
 
 
 def _check_periods(value: Any) -> FloatArray:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ouslope._input import Paths, Timeline
 from ouslope._input._exog import check_exog, read_exog
@@ -13,7 +14,7 @@ from ouslope._moments import WHOLE, Bins, Chunk, DaskSource, Source, is_dask_arr
 from ouslope._moments._dask import unmask
 from ouslope._process import Process, _whole, forecast_bands
 from ouslope._reading import open_source, read_input
-from ouslope._readings import filter_lazily, filter_paths
+from ouslope._readings import Reader, Track, filter_lazily, filter_paths, score_rows
 from ouslope._typing import FloatArray
 
 # Within a bin the law of a step is taken as linear in its length. It all but is, over a
@@ -35,7 +36,8 @@ def predict(
     if is_lazy:
         clock = _clock(estimator, process, has_stamps=times is not None)
         X = unmask(X, getattr(estimator, "_empty", []))
-        X = filter_lazily(estimator._fit.reader(), X, clock, times)
+        reader = partial(reader_for, estimator, process, exog=exog, horizon=horizon)
+        X = filter_lazily(reader, X, clock, times)
     if around is None:
         check_exog(None if exog is None else np.empty((0, 1)), 0)
         paths = _read(
@@ -43,6 +45,7 @@ def predict(
             process,
             np.zeros((1, X.shape[-1])) if is_lazy else X,
             None if is_lazy else times,
+            horizon=horizon,
         )
         rows = X if is_lazy else paths.rows
         expected = (rows - process.mean) @ process.natural_transition(horizon).T
@@ -51,7 +54,7 @@ def predict(
 
     expect = partial(_whole.expect, process, estimator._clock, horizon)
     if not is_lazy:
-        paths = _read(estimator, process, X, times)
+        paths = _read(estimator, process, X, times, exog, horizon)
         regressors = around.regressors(_timeline(process, paths, exog))
         return paths.restore(
             expect(regressors, _with_last_row(paths.rows, paths.steps, 0))
@@ -74,12 +77,19 @@ def _with_last_row(rows: FloatArray, steps: FloatArray, offset: int) -> Chunk:
     return Chunk(rows, np.append(steps, np.nan), offset, even=False)
 
 
-def score(process: Process, source: Source, exog: Any) -> tuple[float, int]:
+def score(estimator: Any, process: Process, source: Source, exog: Any) -> float:
+    """Return the mean log-likelihood of the true readings."""
+    if process.surroundings is None:
+        check_exog(None if exog is None else np.empty((0, 1)), 0)
+    reader = reader_for(estimator, process, source.paths, exog)
+    return score_rows(reader, source, partial(_score_whole, process, exog))
+
+
+def _score_whole(process: Process, exog: Any, source: Source) -> tuple[float, int]:
     """Return the log-likelihood of the transitions, and their number."""
     fastest = np.abs(process.drift).sum(axis=1).max() or 1 / process.step
     bins = Bins(process.step, _BINS_PER_OCTAVE, _SHORT_DECAY / fastest)
     if (around := process.surroundings) is None:
-        check_exog(None if exog is None else np.empty((0, 1)), 0)
         table = source.reduce(
             partial(Chunk.measure, groups=WHOLE, bins=bins), "moments"
         )
@@ -101,21 +111,36 @@ def forecast(
     step: float,
     n_steps: int,
     level: float,
-) -> FloatArray:
-    """Return the mean path after ``X`` and its band."""
-    paths = _read(estimator, process, X, None)
-    state, around = paths.last_state(), process.surroundings
+) -> tuple[FloatArray, Track | None]:
+    """Return the mean path after ``X``, its band, and the track behind any sensor."""
+    paths, around = _open(estimator, process, X, None), process.surroundings
     inputs = read_exog(exog, paths, around.plan.labels if around else None, n_steps)[0]
-    if around is None:
-        check_exog(inputs, 0)
-        return forecast_bands(process, state, step, n_steps, level)
-    check_exog(inputs, len(around.exog_mean))
+    check_exog(inputs, len(around.exog_mean) if around else 0)
     inputs = np.empty((len(paths.rows) + n_steps, 0)) if inputs is None else inputs
-    timeline = replace(_timeline(process, paths, None, is_checked=False), exog=inputs)
-    chunk, clock = _with_last_row(paths.rows, paths.steps, 0), estimator._clock
-    return _whole.forecast(
-        process, chunk, timeline, clock, step, inputs[-n_steps:], level
-    )
+    past, reader, track = inputs[:-n_steps], estimator._fit.reader(), None
+    if around is not None:
+        timeline = replace(_timeline(process, paths, None, is_checked=False), exog=past)
+    if reader and reader.readings.sensor:
+        reader = replace(reader, timeline=timeline if around else None)
+        chunk = Chunk(paths.rows, paths.steps, 0, paths.step is not None)
+        track = reader.track(reader.masked(paths.bounds, chunk))
+        paths = paths.completed(track.rows(step))
+    else:
+        paths = filter_paths(reader, paths)
+
+    state = paths.last_state()
+    if around is None:
+        bands = forecast_bands(process, state, step, n_steps, level)
+    else:
+        chunk, ahead = _with_last_row(paths.rows, paths.steps, 0), inputs[-n_steps:]
+        clock = estimator._clock
+        bands = _whole.forecast(process, chunk, timeline, clock, step, ahead, level)
+    if track is not None:
+        units, widths = process.units, (bands[1:] - bands[0]) ** 2
+        added = track.added_variances(step, n_steps) * units.scale**2
+        widths[:, :, units.varying] += ndtri((1 + level) / 2) ** 2 * added
+        bands[1:] = bands[0] + np.sqrt(widths.clip(0)) * [[[-1]], [[1]]]
+    return bands, track
 
 
 def _clock(estimator: Any, process: Process, *, has_stamps: bool) -> Any:
@@ -126,14 +151,40 @@ def _clock(estimator: Any, process: Process, *, has_stamps: bool) -> Any:
     )
 
 
-def _read(estimator: Any, process: Process, X: Any, times: Any) -> Paths:
+def reader_for(
+    estimator: Any,
+    process: Process,
+    paths: Paths,
+    exog: Any,
+    horizon: float = np.inf,
+) -> Reader | None:
+    """Return what mends these ``paths``, unless they count as they are."""
+    reader: Reader | None = estimator._fit.reader()
+    if reader and reader.readings.sensor and process.surroundings:
+        reader = replace(reader, timeline=_timeline(process, paths, exog))
+    return reader and replace(reader, horizon=horizon)
+
+
+def _read(
+    estimator: Any,
+    process: Process,
+    X: Any,
+    times: Any,
+    exog: Any = None,
+    horizon: float = np.inf,
+) -> Paths:
+    paths = _open(estimator, process, X, times)
+    return filter_paths(reader_for(estimator, process, paths, exog, horizon), paths)
+
+
+def _open(estimator: Any, process: Process, X: Any, times: Any) -> Paths:
     clock = _clock(estimator, process, has_stamps=times is not None)
     paths = read_input(
         estimator, X, clock, reset=False, need_transitions=False, times=times
     )
     if clock.unit is not None and paths.stamps is None:
         paths = replace(paths, steps=paths.steps * (process.step / clock.dt))
-    return filter_paths(estimator._fit.reader(), paths)
+    return paths
 
 
 def _timeline(
