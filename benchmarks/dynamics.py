@@ -159,7 +159,7 @@ def half_lives(n_times=250, n_draws=2000):
         raw = np.median([fit.half_lives_ for fit in fits])
         shares = (lower <= truth) & (truth <= upper), np.isinf(upper)
         rows.append([truth, raw, np.median(estimate), *100 * np.mean(shares, axis=1)])
-    header = ["Truth", "half_lives_", "half_life", "Covered, %", "Open above, %"]
+    header = ["Truth", "Fitted", "Corrected", "Covered, %", "Open above, %"]
     print_table(f"Median half-lives of one series of {n_times} rows", header, rows)
 
 
