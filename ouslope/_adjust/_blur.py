@@ -13,6 +13,7 @@ from ouslope._typing import FloatArray
 
 # With these, three in a thousand clean paths are tried.
 _POOLED, _TYPICAL, _SINGLE = 3.3, 0.75, 0.001
+_ROWS_PER_SERIES = 15  # fewer cannot tell two kinds of noise apart
 _CHANCE = 3.5  # deviations of a mean of squared scores
 # What each running mean may add, over what the faster ones do. Noise of 0.1 to 2
 # deviations and averages gave at most 0.7, 0.15 and then 0.011.
@@ -34,6 +35,8 @@ def stands_out(scores: FloatArray, alike: FloatArray) -> int:
 
 def suspect_blur(checks: Checks) -> str | None:
     """Return the adjustment of the readings that is worth a trial, if any."""
+    if checks.design.count < _ROWS_PER_SERIES * checks.design.size:
+        return None
     _, added, alike = checks.own_scores(Drivers.none(checks.root, checks.design))
     if not (sign := stands_out(added[:, 0], alike)):
         return None

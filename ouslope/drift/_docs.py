@@ -94,6 +94,8 @@ stationary_covariance_ : ndarray of shape (n_features, n_features)
     The long-run covariance of the series. An unstable fit has none.
 half_lives_ : ndarray of shape (n_features,)
     Those of the whole model's slowest modes, longest first; infinite without decay.
+modes_ : ndarray of shape (n_features, n_features)
+    Row ``k`` is the portfolio that decays with ``half_lives_[k]``.
 is_stable_ : bool
     Whether every mode decays, constant series aside.
 adjustments_ : tuple of str
