@@ -1,13 +1,15 @@
 """The drift from rows with holes, faulty readings, noise and averages."""
 
+import time
 import warnings
+from functools import partial
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
-from benchmarks._cases import Case, edge_signs, false_and_found
-from benchmarks._harness import print_table, run
-from ouslope import OULasso, PathWarning
+from benchmarks._cases import Case, edge_signs, error, false_and_found
+from benchmarks._harness import best_times, print_table, run
+from ouslope import OUMLE, OULasso, PathWarning
 from ouslope.simulation import CompoundPoisson
 
 D, N_ROWS, SEEDS = 40, 8000, range(10)
@@ -88,8 +90,8 @@ def judge(case, damage, seed):
 def damaged():
     rows = []
     for name, (case, damage) in DAMAGES.items():
-        error, whole, *shares = np.mean([judge(case, damage, k) for k in SEEDS], axis=0)
-        rows.append([name, error / whole, *(round(100 * share) for share in shares)])
+        own, whole, *shares = np.mean([judge(case, damage, k) for k in SEEDS], axis=0)
+        rows.append([name, own / whole, *(round(100 * share) for share in shares)])
     header = [
         "Rows",
         "Error",
@@ -101,6 +103,54 @@ def damaged():
     print_table("Error over that on the whole path; the rest in percent", header, rows)
 
 
+def cost():
+    simulator, rng = GAUSSIAN.simulator(D, 0), np.random.default_rng(0)
+    long = simulator.sample(10 * N_ROWS)
+    rows, model = [], OULasso(dt=GAUSSIAN.dt)
+    for name in "20% holes", "Noise 0.3", "Noise 1":
+        damaged = DAMAGES[name][1](long, rng)
+        tables = {"clean": long[:N_ROWS], "short": damaged[:N_ROWS], "long": damaged}
+        times = best_times({k: partial(model.fit, X) for k, X in tables.items()})
+        rows.append(
+            [name, times["short"] / times["clean"], times["long"] / times["short"]]
+        )
+    header = ["Rows", "Over the clean fit", "Ten times the rows"]
+    print_table("The time of a fit", header, rows)
+
+
+def varmax():
+    """Five noisy series of 1,000 rows, at a step where VARMAX converges."""
+    from statsmodels.tsa.statespace.varmax import VARMAX
+
+    case, rows = Case(0.2, 200), []
+    for seed in range(3):
+        drift, X = case.draw(5, seed)
+        X = noise(0.3)(X, np.random.default_rng(seed))
+        start = time.perf_counter()
+        fit = VARMAX(X, order=(1, 0), measurement_error=True).fit(
+            maxiter=1000, disp=False
+        )
+        theirs = time.perf_counter() - start
+        models = {cls: cls(dt=case.dt) for cls in (OUMLE, OULasso)}
+        ours = best_times(
+            {cls: partial(m.fit, X) for cls, m in models.items()}, seconds=0.3
+        )
+        peer = -linalg.logm(fit.coefficient_matrices_var[0]).real / case.dt
+        errors = [
+            error(each, drift) for each in (peer, *(m.drift_ for m in models.values()))
+        ]
+        rows.append([seed, *(theirs / seconds for seconds in ours.values()), *errors])
+    header = [
+        "Draw",
+        "Time over OUMLE's",
+        "Over OULasso's",
+        "Its error",
+        "OUMLE's",
+        "OULasso's",
+    ]
+    print_table("VARMAX(measurement_error=True)", header, rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", PathWarning)
-    run(damaged)
+    run(damaged, cost, varmax)

@@ -30,6 +30,9 @@ from ouslope._typing import BoolArray, FloatArray, IndexArray
 _SHARE, _FEWEST, _MOST = 32, 1024, 4096
 _FAST_SPANS = np.array([1.0, 8.0])  # steps
 _SLOW_SPANS = np.array([1.0, 5.0])  # blocks
+_SHORT = (
+    16  # rows in a block; up to here the last rows showed no case that these missed
+)
 _SUSPECT = 0.02  # a p-value; the full check, which is stricter, then costs a few fits
 _N_ORDERS = 2  # of the waves to look for; a cycle seldom lacks both
 
@@ -89,7 +92,9 @@ class Sketcher:
             replace(self.plan, waves=waves, origin=moments.state),
             Bins(self.plan.step),
         )
-        if self.has_long_paths:
+        # Short blocks and the echoes leave little between them, waves aside.
+        is_covered = self.has_blocks and self.edges[1] <= _SHORT and not len(waves)
+        if self.has_long_paths and not is_covered:
             # A second fast mean fills the gap up to the length of a block.
             spans = _FAST_SPANS[: 1 + (self.edges[1] > 2 * _FAST_SPANS[1])]
             fast = replace(plan, spans=spans) if self.has_blocks else plan

@@ -50,7 +50,10 @@ def noise_ratios(
     if fit.settings.known_noise is not None:
         return np.ones((2, len(process.drift)))
     dof = process.doubt.dof if process.doubt else fit.summary.n_transitions
+    inflation = fit.readings.noise_inflation(fit.summary).diagonal()[
+        process.units.varying
+    ]
     with np.errstate(divide="ignore"):
         seen = np.log([process.scheme.spread(np.diag(x), process.step) for x in rates])
-    margins = np.hypot(seen[1:] - seen[0], width / np.sqrt(2 * dof))
+    margins = np.hypot(seen[1:] - seen[0], width * np.sqrt(inflation / (2 * dof)))
     return np.asarray(np.exp(margins * [[-1], [1]]))

@@ -40,7 +40,8 @@ def partial_correlations(fit: Fit) -> tuple[FloatArray, FloatArray]:
     is_seen = (wald.sparse != 0) | (wald.sparse.T != 0)
     weights = np.where(is_seen, 1, _SEPARABLE / np.maximum(doubt, _SEPARABLE))
     links += weights * unseen
-    errors = np.sqrt((1 + weights**2 * doubt) / dof)
+    own = regression.units.select(fit.readings.noise_inflation(fit.summary))
+    errors = np.sqrt((own + weights**2 * doubt) / dof)
     # Filled holes, and noise that is loud in many series at once, help chance along.
     if fit.summary.is_weighted or fit.readings.shortfall:
         errors = with_empirical_null(links, errors)

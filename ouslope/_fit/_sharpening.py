@@ -43,7 +43,7 @@ class Sharpening:
     is_plain: bool  # whether the noise is left unshrunk, for maximum likelihood
     process: Process
     sensor: Sensor
-    lost: FloatArray | None = None  # the time that holes cost each entry
+    lost: FloatArray | None = None  # the time that holes cost; see ``lost_time``
     has_spells: bool = True  # until the rows have shown none
 
     @property
@@ -67,7 +67,7 @@ class Sharpening:
     def score(self, evidence: Evidence) -> Scoring:
         settings, seen = self.settings, np.ones_like(self.process.drift)
         if self.lost is not None:
-            seen -= self.process.units.select(self.lost) / evidence.duration
+            seen -= self.process.units.select(self.lost[0]) / evidence.duration
         if self.n_means > 1:
             pull = np.eye(len(seen)) - self.process.transition(self.process.step)
             half = evidence.count / 2 * self.demeaned(evidence.count) @ pull.T
@@ -78,10 +78,11 @@ class Sharpening:
 
     def shortfall(self, scoring: Scoring, *, is_drawn: bool) -> Shortfall:
         process, duration = self.process, scoring.evidence.duration
-        lost = np.zeros_like(self.sensor.noise) if self.lost is None else self.lost
-        share, variance = (process.units.embed(x - 1) + 1 for x in scoring.worth)
+        lost = (
+            np.zeros((2, *self.sensor.noise.shape)) if self.lost is None else self.lost
+        )
         holes = Shortfall.of(lost, process, is_drawn=is_drawn)
-        return holes.blurred(share, variance, duration, process, is_drawn=is_drawn)
+        return holes.blurred(scoring.worth, duration, process, is_drawn=is_drawn)
 
 
 class Sharpened(Drawn):

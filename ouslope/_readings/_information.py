@@ -16,6 +16,9 @@ from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
 
 _LEAST_SHARE = 1e-4  # for series never seen together, whose intervals are then vast
+# Readings show one shock however far apart, and less of it jointly if they do not
+# coincide. This power is exact for random holes in half of the cells.
+_PAIRED = 0.7
 _MOST_DECAY = 50.0  # between two readings; nothing is left, and nothing overflows
 
 
@@ -31,21 +34,26 @@ class Shortfall:
     lost: FloatArray  # the time that the holes cost
     lent: FloatArray  # that, times the drift that filled them
     noisy: FloatArray  # the part of ``lost`` that still adds noise to the sums
+    unpaired: FloatArray | float = 0.0  # the time lost on each entry of the noise
     is_blind: bool = True  # whether that drift knew nothing of the other adjustments
 
     @classmethod
-    def of(cls, lost: FloatArray, process: Process, *, is_drawn: bool) -> Self:
+    def of(cls, losses: FloatArray, process: Process, *, is_drawn: bool) -> Self:
         """Return that of holes that ``process`` filled, with draws or in expectation.
 
         Even then, the noise that a series shares with the others is filled in by them.
         """
-        shared, units = np.ones(len(lost)), process.units
+        (lost, unpaired), units = losses, process.units
+        shared = np.ones(len(lost))
         if not is_drawn:
             law = process.covariance(process.step, with_jumps=False)
             own = 1 / (law.diagonal() * np.sum(whitener(law) ** 2, axis=0))
             shared[units.varying] = np.maximum(1 - own, 0)
         return cls(
-            lost, lost * units.natural_drift(process.drift), lost * shared[:, None]
+            lost,
+            lost * units.natural_drift(process.drift),
+            lost * shared[:, None],
+            unpaired,
         )
 
     def __add__(self, other: Self) -> Self:
@@ -53,23 +61,25 @@ class Shortfall:
             self.lost + other.lost,
             self.lent + other.lent,
             self.noisy + other.noisy,
+            self.unpaired + other.unpaired,
             self.is_blind or other.is_blind,
         )
 
     def blurred(
         self,
-        share: FloatArray,
-        variance: FloatArray,
+        worth: FloatArray,
         duration: float,
         process: Process,
         *,
         is_drawn: bool,
     ) -> Self:
-        """Add a blur that leaves a score that ``share`` and ``variance`` of its own."""
+        """Add a blur, given what it leaves; see ``Response.worth``."""
+        share, variance, paired = (process.units.embed(part - 1) + 1 for part in worth)
+        unpaired = duration - paired * (duration - self.unpaired)
         lost = duration - share * (duration - self.lost)
         quiet = (not is_drawn) * (1 - variance * self.deviations(duration) ** 2)
         lent = lost * process.units.natural_drift(process.drift)
-        return type(self)(lost, lent, lost - duration * quiet, is_blind=False)
+        return type(self)(lost, lent, lost - duration * quiet, unpaired)
 
     def share(self, duration: float) -> FloatArray:
         """Return how far a fit to completed rows follows each true entry."""
@@ -102,7 +112,7 @@ class Shortfall:
 
 
 def lost_time(source: Source, bounds: IndexArray, process: Process) -> FloatArray:
-    """Return the time that the holes of these rows cost each entry."""
+    """Return the time that the holes of these rows cost the drift, and the noise."""
     rates = np.maximum(process.units.embed(process.drift).diagonal(), 0)
     return source.reduce(partial(_lost_time, bounds, process.step, rates), "holes")
 
@@ -114,13 +124,14 @@ def _lost_time(
     links = without_outages(links_of(chunk, bounds, step), holes)
     used = chunk.steps * links > 0
     spans = measure_spans(holes.view(np.uint8), links)[used]
-    steps, kept = links[used, None], np.ones_like(spans)
+    steps, kept = links[used, None], np.ones((2, *spans.shape))
     # Readings that are a decay x apart keep x / (eˣ - 1) of a continuous path's worth.
     at, series = np.nonzero(spans > steps)
     spans, own = spans[at, series], steps[at, 0]
     is_bridged = np.isfinite(spans)
     decays = rates[series] * np.array([own, np.where(is_bridged, spans, 0)])
     whole, left = exprel(np.minimum(decays, _MOST_DECAY))
-    kept[at, series] = is_bridged * whole / left
+    kept[0, at, series] = is_bridged * whole / left
+    kept[1, at, series] = (own / spans) ** _PAIRED
     kept *= np.sqrt(steps)
-    return np.asarray(np.maximum(steps.sum() - kept.T @ kept, 0))
+    return np.asarray(np.maximum(steps.sum() - kept.mT @ kept, 0))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
+
+from ouslope._moments import Summary
 from ouslope._process import Process
 from ouslope._readings._faults import Faults
 from ouslope._readings._information import Shortfall
@@ -45,3 +48,10 @@ class Readings:
     def deviations(self, duration: float) -> FloatArray | None:
         """Return that of each entry's score, over what whole rows would give."""
         return self.shortfall.deviations(duration) if self.shortfall else None
+
+    def noise_inflation(self, summary: Summary) -> FloatArray:
+        """Return the variance of each entry of the noise, over that from exact rows."""
+        paired = np.ones_like(summary.raw.pooled().square)
+        if self.shortfall:
+            paired -= self.shortfall.unpaired / summary.duration
+        return 1 / np.maximum(paired, 1 / summary.n_transitions)

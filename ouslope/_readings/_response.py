@@ -160,10 +160,11 @@ class Response:
         return np.asarray(self.back**2 @ variances @ self.back.T**2)
 
     def worth(self, freedom: FloatArray, is_noisy: bool) -> FloatArray:
-        """Return the response and the variance of each entry of the drift's score.
+        """Return three matrices, each over what exact rows would give.
 
-        Both are over those of exact rows. ``freedom`` is one for each entry of the
-        Brownian noise that is fitted, and zero for those that are held.
+        They are the response and the variance of the drift's score, and the precision
+        of the Brownian noise. ``freedom`` is one for each entry of that noise that is
+        fitted, and zero for those that are held.
         """
         slopes, weights = self.slopes, self.back * self.into.T
         ratio = slopes[0, 1] / slopes[1, 1]
@@ -179,7 +180,9 @@ class Response:
             variance = rows @ (variance * self._units) @ columns / usual
             return np.array([weights @ share @ weights.T, variance])
 
-        worth = spread(held) - freedom * spread(lost)
+        variances = np.sum(self.back**2, axis=1)
+        paired = np.outer(variances, variances) / self.noise_variance
+        worth = np.array([*(spread(held) - freedom * spread(lost)), paired])
         own = self._own_worth(bool(freedom.trace()), is_noisy) @ weights.T
         np.einsum("kii->ki", worth)[:] = own
         return np.maximum(worth, _LEAST_SHARE)
@@ -190,13 +193,14 @@ class Response:
         slopes[:, :, 0] += self._mirrored.T
         slopes[:, 2, 2] *= 1 + _DAMPING
         kept = np.flatnonzero([True, is_free, is_noisy])
-        first = np.linalg.inv(slopes[:, kept][:, :, kept])[:, 0]
+        inverse = np.linalg.inv(slopes[:, kept][:, :, kept])
         products = np.array([(a * b.conj()).real[:, 0] for a, b in self._scores])[kept]
-        influence = np.einsum("as,sak->ak", first, products) * self._spectrum[:, 0]
-        whole = self._whole[0].diagonal(), self._whole[1].diagonal()
-        share = 1 / (first[:, 0] * whole[0])
+        influence = np.einsum("aes,sak->eak", inverse, products) * self._spectrum[:, 0]
+        variances, first = 2 * influence**2 @ self._weights, inverse[:, 0, 0]
+        response, variance = (part.diagonal() for part in self._whole)
+        paired = 2 / variances[1] if is_free else np.ones_like(first)
         return np.array(
-            [share, 2 * influence**2 @ self._weights / first[:, 0] ** 2 / whole[1]]
+            [1 / (first * response), variances[0] / first**2 / variance, paired]
         )
 
     def _covariance(self, first: int, second: int) -> FloatArray:

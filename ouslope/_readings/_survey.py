@@ -11,7 +11,7 @@ from ouslope._input._steps import count_steps
 from ouslope._moments import Chunk
 from ouslope._readings._faults import FEW_ROWS, RETURNING, Faults
 from ouslope._state import stored
-from ouslope._typing import FloatArray
+from ouslope._typing import BoolArray, FloatArray
 
 # Over the mean size of a move. Gaussian ones have a root mean square of 1.25, and one
 # in 20 million is 6.8. Faults too many to raise the largest raise the former.
@@ -43,19 +43,21 @@ class Survey:
             is_odd |= (np.sqrt(squares / count) > _HEAVY * mean) | (
                 largest < _EVEN * mean
             )
-        return cls(count, sizes, bool(is_odd.any()) and _may_be_faulty(chunk, usual))
+        return cls(
+            count, sizes, bool(is_odd.any()) and _may_be_faulty(chunk, usual, is_odd)
+        )
 
     def __add__(self, other: Self) -> Self:
         is_odd = self.is_odd or other.is_odd
         return type(self)(self.count + other.count, self.sizes + other.sizes, is_odd)
 
 
-def _may_be_faulty(chunk: Chunk, usual: FloatArray) -> bool:
+def _may_be_faulty(chunk: Chunk, usual: FloatArray, is_odd: BoolArray) -> bool:
     """Tell faults from jumps as far as one chunk can, the cheap signs first."""
     if len(chunk.rows) < FEW_ROWS or list_codes(chunk.rows):
         return True
     leaps, returns = count_returns(chunk.rows, chunk.steps, _LARGE * usual)
-    if not (2 * returns > RETURNING * leaps).any():  # the way back is a leap here too
+    if not (2 * returns > RETURNING * leaps)[is_odd].any():  # the way back leaps too
         return False
     step = float(np.nanmean(chunk.steps))
     return bool(Faults.of(np.zeros(2, np.intp), step, None, chunk))
