@@ -185,7 +185,7 @@ class Response:
         worth = np.array([*(spread(held) - freedom * spread(lost)), paired])
         own = self._own_worth(bool(freedom.trace()), is_noisy) @ weights.T
         np.einsum("kii->ki", worth)[:] = own
-        return np.maximum(worth, _LEAST_SHARE)
+        return np.asarray(np.maximum(worth, _LEAST_SHARE))
 
     def _own_worth(self, is_free: bool, is_noisy: bool) -> FloatArray:
         """Return that of a mode's own rate, with which both its noises are fitted."""
