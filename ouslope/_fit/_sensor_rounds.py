@@ -15,6 +15,7 @@ from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._sharpening import Sharpening
 from ouslope._fit._sparse import sparse_fit
+from ouslope._linalg import whitener
 from ouslope._moments import Moments, Summary, Table
 from ouslope._readings import Scoring, Variogram
 from ouslope._typing import FloatArray
@@ -25,8 +26,12 @@ _MAX_ROUNDS, _TRIAL_ROUNDS = 40, 10
 # The mean square of a round's change, in standard errors. The fit itself takes one more
 # step. Maximum likelihood has no shrinkage to dwarf what remains.
 _SETTLED, _SETTLED_EXACTLY = 0.25, 1e-3
+# The noise that a series shares with the others, over the share of the information on
+# its rate that white noise leaves. At 4, up to 31% of the edges were false; at 2, 6%.
+_MOST_SHARED = 3.0
 _WHITE_WEIGHT = 0.05  # on the change of the white noise, whose errors are tiny
 _FAR, _CRAWL = 10.0, 0.7  # a change, and its share of the last, that end a trial
+_SWING = 0.4  # share of a step that the next undoes, from which half steps do better
 _PRICE = 3.0  # the log-likelihood that an entry must gain to stay in the sparse fit
 _SHORTEST = 0.2  # share of a step; if even that does harm, the model is wrong
 # Some mode may feel no blur at all, and would overshoot for good at twice its step.
@@ -45,15 +50,37 @@ def learn_sensor(
     allows for noise on them where they show it, and fails where they are too smooth.
     """
     read = partial(Variogram.of, start.known, regression.pooled.state)
-    process, sensor = start.rows.reduce(read, "readings").guess(
-        start.process, start.sensor
-    )
+    variogram = start.rows.reduce(read, "readings")
+    process, sensor = variogram.guess(start.process, start.sensor)
     if (known := start.settings.known_noise) is not None:
         sensor = replace(sensor, noise=known, measured=known)
-    model = last = goal = replace(start, process=sensor.under(process), sensor=sensor)
+    model = replace(start, process=sensor.under(process), sensor=sensor)
     model = model if model.lost is None else model.with_holes()
+    model, scoring = _settle(model, regression, method, is_trial=is_trial)
+    if scoring and is_trial and not sensor.is_noisy:
+        smoothness = -scoring.white_scores / _SPREAD
+        if (sign := stands_out(smoothness, np.eye(len(smoothness)))) >= 0:
+            return model, sign == 0
+        model = replace(model, sensor=replace(model.sensor, is_noisy=True))
+        model, scoring = _settle(model, regression, method, is_trial=True)
+    return model, scoring is not None and not (is_trial and _is_blurred(scoring))
+
+
+def _is_blurred(scoring: Scoring) -> bool:
+    """Return whether an error in one series' white noise would pass for its edges."""
+    noise = scoring.process.noise
+    shared = 1 - 1 / (noise.diagonal() * np.sum(whitener(noise) ** 2, axis=0))
+    return bool(shared.mean() > _MOST_SHARED * scoring.worth[0].diagonal().mean())
+
+
+def _settle(
+    model: Sharpening, regression: Regression, method: Method, *, is_trial: bool
+) -> tuple[Sharpening, Scoring | None]:
+    """Return the steadiest model met, and its scoring unless it was far from steady."""
     level = _SETTLED_EXACTLY if method.is_plain else _SETTLED
-    share, allowed, change, spells = 1.0, np.inf, np.inf, 0
+    last = goal = model
+    best: tuple[float, Sharpening, Scoring | None] = np.inf, model, None
+    share, allowed, change, spells, swing = 1.0, np.inf, np.inf, 0, model.white
     for k in range(_TRIAL_ROUNDS * (1 + method.is_plain) if is_trial else _MAX_ROUNDS):
         evidence = model.rows.reduce(model.examiner, "readings")
         model = replace(model, has_spells=evidence.n_unusual > 0)
@@ -64,23 +91,21 @@ def learn_sensor(
             model = _between(last, goal, share)
             continue
         scoring, last, spells = model.score(evidence), model, evidence.n_unusual
-        before, (goal, change) = change, _round(model, scoring, regression, method)
-        if is_trial and k > 1 and change > max(_FAR, _CRAWL * before):
-            break
-        model = _between(last, goal, share)
-        allowed = evidence.cost + _PRICE * (
-            np.count_nonzero(last.process.drift) + np.sum(scoring.freedom)
-        )
+        n_parameters = np.count_nonzero(last.process.drift) + scoring.freedom.sum()
+        allowed = evidence.cost + _PRICE * n_parameters
+        before, (goal, change) = change, _round(last, scoring, regression, method)
 
-        if change < level:
-            if model.sensor.is_noisy or not is_trial:
-                return model, True
-            smoothness = -scoring.white_scores / _SPREAD
-            if (sign := stands_out(smoothness, np.eye(len(smoothness)))) >= 0:
-                return model, sign == 0
-            model = replace(model, sensor=replace(model.sensor, is_noisy=True))
-            change = np.inf
-    return last, False
+        # At coarse steps noise and rate trade off, and full steps swing between them.
+        earlier, swing = swing, goal.white - last.white
+        if k > 1 and swing @ earlier < -_SWING * (earlier @ earlier):
+            share = min(share, 0.5)
+        model = _between(last, goal, share)
+        if change < best[0]:
+            best = change, model, scoring
+        is_lost = k > 1 and change > max(_FAR, _CRAWL * before)
+        if change < level or (is_trial and is_lost):
+            break
+    return best[1], best[2] if best[0] < _SETTLED else None
 
 
 def _round(
@@ -112,7 +137,7 @@ def _round(
 
     sizes = np.outer(1 / before.noise.diagonal(), regression.gram.diagonal())
     sizes *= duration * ((drift - before.drift) * share / select(deviations)) ** 2
-    white = sensor.white(before) - model.sensor.white(before)
+    white = sensor.white(before) - model.white
     change = (
         sizes.mean(),
         sizes.diagonal().mean(),

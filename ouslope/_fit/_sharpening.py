@@ -55,6 +55,10 @@ class Sharpening:
         )
         return Examiner(*model, self.known, self.bins, threshold, has_spells)
 
+    @property
+    def white(self) -> FloatArray:
+        return self.sensor.white(self.process)
+
     def with_holes(self) -> Self:
         return replace(self, lost=lost_time(self.rows, self.bounds, self.process))
 

@@ -22,9 +22,12 @@ _FREQUENCIES, _WEIGHTS = np.pi * _NODES**3, 3 * _NODES**2 / len(_NODES)
 _N_PARTS = 4  # of a step, which give the law of a mean over it to 3%
 _SLOWEST = 1e-3  # decay in a step; slower modes respond alike
 _MOST_DECAY = 8.0  # in a long step, over which its parts still resolve it
-_DAMPING = 1e-4  # of the information on white noise, where the rows hardly tell it
+# Of the information on white noise. At coarse steps the Brownian noise can explain all
+# but about this much, which is also the error of taking the modes apart.
+_DAMPING = 0.01
 _RANK = 1e-4  # relative eigenvalues of a smooth kernel that matter
 _LEAST_LEFT = 0.4  # of the noise in any direction after a step, so that it stays valid
+_REACH = 0.25  # of both noises together; a longer step of the white one is a guess
 _LEAST_SHARE = 1e-3
 
 _Pair = tuple[Any, Any]  # transfer functions, as [mode, alias, frequency]
@@ -110,6 +113,8 @@ class Response:
             root = whitener(information)
             target = root @ (score + information @ self.white)
             change = optimize.nnls(root @ information, target)[0] - self.white
+            limits = _REACH * (self.white + np.sum(self.back**2, axis=1))
+            change = np.minimum(change, limits)
         left = self._left(noise, drift)[0] - shared * (into * change @ into.T)
         return (not is_known) * self.back @ (left / own) @ self.back.T, change
 
@@ -191,7 +196,7 @@ class Response:
         """Return that of a mode's own rate, with which both its noises are fitted."""
         slopes = np.einsum("seaa->ase", self.slopes).copy()
         slopes[:, :, 0] += self._mirrored.T
-        slopes[:, 2, 2] *= 1 + _DAMPING
+        slopes[:, 2, 2] *= 1 + _LEAST_SHARE
         kept = np.flatnonzero([True, is_free, is_noisy])
         inverse = np.linalg.inv(slopes[:, kept][:, :, kept])
         products = np.array([(a * b.conj()).real[:, 0] for a, b in self._scores])[kept]
