@@ -12,6 +12,7 @@ import numpy as np
 
 cdef enum:
     RUN = 32  # likelihoods, each above 1e-9, whose product cannot underflow
+    MOST_CLASSES = 256  # they grow with the logarithm of the rows
     # What is kept of each entry of a column. The first five are for the positive
     # components, and come again for the negative ones.
     LIKELIHOOD = 0
@@ -23,7 +24,7 @@ cdef enum:
     ZERO = 10
     ZERO_ODDS = 11
 
-cdef double NEGLIGIBLE = 1e-9  # probability of a class
+cdef double NEGLIGIBLE = 1e-5  # probability of a class
 
 
 cdef class Mixture:
@@ -41,6 +42,8 @@ cdef class Mixture:
     cdef readonly object evidence  # log-likelihood of each column and class
 
     def __init__(self, sizes, double width, weights, classes, shares):
+        if len(shares) > MOST_CLASSES:
+            raise ValueError("There are too many classes.")
         self.sizes, self.width, self.weights = sizes, width, weights
         self.classes, self.shares = classes, shares
 
@@ -64,7 +67,7 @@ cdef class Mixture:
         self.counts = np.zeros(2 * n_sizes)
         self.evidence = np.zeros((n_columns, self.shares.shape[0]))
         self.entries, self.parts = np.empty((12, d)), np.empty((d, 2 * n_sizes))
-        self.work = np.empty((3, max(self.shares.shape[0], n_sizes)))
+        self.work = np.empty((2, n_sizes))
         cdef double[:, :, ::1] out = result
         cdef double[:, ::1] evidence = self.evidence
         cdef double[::1] counts = self.counts
@@ -137,15 +140,14 @@ cdef class Mixture:
         cdef const double* up = &self.classes[0, 0]
         cdef const double* down = &self.classes[1, 0]
         cdef const double* none = &self.classes[2, 0]
-        cdef double* product = &self.work[0, 0]
-        cdef double* pull = &self.work[1, 0]
+        cdef double[MOST_CLASSES] product, pull  # which alias nothing, so vectorise
         cdef double plus, minus, zero, plus_pull, minus_pull, each
         for c in range(n_classes):
             product[c], pull[c] = 1, -level
         for i in range(n):
             plus, plus_pull = self.entries[LIKELIHOOD, i], self.entries[PULL, i]
-            minus, minus_pull = self.entries[SIGN, i], self.entries[SIGN + PULL, i]
-            zero = self.entries[ZERO, i]
+            minus, zero = self.entries[SIGN + LIKELIHOOD, i], self.entries[ZERO, i]
+            minus_pull = self.entries[SIGN + PULL, i]
             for c in range(n_classes):
                 each = up[c] * plus + down[c] * minus + none[c] * zero
                 product[c] *= each
@@ -159,32 +161,31 @@ cdef class Mixture:
 
     cdef void find_odds(self, Py_ssize_t n, const double* evidence) noexcept nogil:
         """Average the classes' shares over the evidence of each entry."""
-        cdef Py_ssize_t n_classes = self.shares.shape[0], i, c
-        cdef double* chances = &self.work[0, 0]
-        cdef double* plus = &self.entries[LIKELIHOOD, 0]
-        cdef double* minus = &self.entries[SIGN + LIKELIHOOD, 0]
-        cdef double* zero = &self.entries[ZERO, 0]
-        cdef double* plus_odds = &self.entries[ODDS, 0]
-        cdef double* minus_odds = &self.entries[SIGN + ODDS, 0]
-        cdef double* zero_odds = &self.entries[ZERO_ODDS, 0]
-        cdef double top = -INFINITY, total = 0, up, down, none, chance, each
+        cdef Py_ssize_t n_classes = self.shares.shape[0], n_kept = 0, i, c
+        cdef double[MOST_CLASSES] chances, up, down, none, each
+        cdef double top = -INFINITY, total = 0, plus, minus, zero
         for c in range(n_classes):
             top = max(top, evidence[c])
         for c in range(n_classes):
-            chances[c] = self.shares[c] * exp(evidence[c] - top)
-            total += chances[c]
-        for i in range(n):
-            plus_odds[i] = minus_odds[i] = zero_odds[i] = 0
+            each[c] = self.shares[c] * exp(evidence[c] - top)
+            total += each[c]
         for c in range(n_classes):
-            chance = chances[c] / total
-            if chance < NEGLIGIBLE:
-                continue
-            up, down, none = self.classes[0, c], self.classes[1, c], self.classes[2, c]
-            for i in range(n):
-                each = chance / (up * plus[i] + down * minus[i] + none * zero[i])
-                plus_odds[i] += up * each
-                minus_odds[i] += down * each
-                zero_odds[i] += none * each
+            if each[c] > NEGLIGIBLE * total:
+                chances[n_kept], none[n_kept] = each[c] / total, self.classes[2, c]
+                up[n_kept], down[n_kept] = self.classes[0, c], self.classes[1, c]
+                n_kept += 1
+        for i in range(n):
+            plus, zero = self.entries[LIKELIHOOD, i], self.entries[ZERO, i]
+            minus = self.entries[SIGN + LIKELIHOOD, i]
+            for c in range(n_kept):
+                each[c] = chances[c] / (up[c] * plus + down[c] * minus + none[c] * zero)
+            plus = minus = zero = 0
+            for c in range(n_kept):
+                plus += up[c] * each[c]
+                minus += down[c] * each[c]
+                zero += none[c] * each[c]
+            self.entries[ODDS, i], self.entries[SIGN + ODDS, i] = plus, minus
+            self.entries[ZERO_ODDS, i] = zero
 
     cdef void conclude(
         self, Py_ssize_t n, double centre, double* out, Py_ssize_t apart, double* counts

@@ -73,7 +73,9 @@ def debias(
         if not _stands_alone(posterior):  # each series adds 1 / T to a rate's bias
             np.fill_diagonal(drift, cavity[0].diagonal())
     else:
-        drift, errors = cavity
+        # Between twins the prior may settle on either, and the cavities would hide that.
+        has_twin = regression.units.embed(1.0 * posterior.local.has_twin) > 0
+        drift, errors = np.where(has_twin, plain, cavity)
 
     if adjustment and "moving_mean" in adjustment.names:
         errors = with_empirical_null(drift, errors)

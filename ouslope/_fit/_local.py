@@ -12,11 +12,14 @@ import numpy as np
 from ouslope._fit import _noise
 from ouslope._fit._linearize import linearize, tame
 from ouslope._fit._regression import Regression
-from ouslope._linalg import repair, to_correlation
+from ouslope._linalg import EPS, RIDGE, repair, to_correlation
 from ouslope._solvers import Problem
-from ouslope._typing import FloatArray
+from ouslope._typing import BoolArray, FloatArray
 
-_LEAST = 1e-8  # eigenvalue of the noise's correlations; its inverse must keep digits
+# Eigenvalue of the noise's correlations. Below it, the entries of series that all but
+# repeat one another would pin each other to wherever they happen to be.
+_LEAST = 0.005
+_TWINS = 0.8  # a partial correlation; factors, however strong, give far less
 _EDGE = 1.1  # times Marchenko and Pastur's, for an eigenvalue to stand out
 _ROWS_PER_FACTOR = 4  # with fewer, their directions are mostly chance
 _MOST_LEVERAGE = 0.9  # so that a score is never scaled up without bound
@@ -33,6 +36,7 @@ class Local:
     noise: FloatArray  # the covariance of the scores
     weights: FloatArray
     leverage: float  # the share of a score that weights fitted to it take away
+    spreads: FloatArray  # the variance of a row's held-out scores, over their curvature
 
     @classmethod
     def of(cls, regression: Regression, drift: FloatArray, used: FloatArray) -> Self:
@@ -48,8 +52,14 @@ class Local:
             if settings.diagonal_noise:
                 noise = np.diag(noise.diagonal())
         count = dof if settings.known_noise is None else np.inf
-        weights, leverage = _weights(noise, count)
-        return cls(at, linearize(regression, at, weights), noise, weights, leverage)
+        floored = repair(noise, noise.diagonal(), _LEAST)
+        weights, leverage = _weights(floored, count)
+        variances = np.vecdot(weights @ floored, weights) / (1 - leverage) ** 2
+        problem, spreads = (
+            linearize(regression, at, weights),
+            np.maximum(variances / weights.diagonal(), 1),
+        )
+        return cls(at, problem, floored, weights, leverage, spreads)
 
     @property
     def held_out(self) -> Problem:
@@ -60,11 +70,14 @@ class Local:
         return replace(problem, target=target)
 
     @property
-    def spreads(self) -> FloatArray:
-        """The variance of each row's held-out scores, over their curvature."""
-        weights = self.weights
-        variances = np.vecdot(weights @ self.noise, weights) / (1 - self.leverage) ** 2
-        return np.asarray(np.maximum(variances / weights.diagonal(), _LEAST))
+    def has_twin(self) -> BoolArray:
+        """Whether another series all but repeats each entry's target, or its source."""
+        gram = repair(self.problem.gram, self.problem.gram.diagonal(), RIDGE)
+        targets, sources = (
+            np.sum(np.abs(to_correlation(np.linalg.inv(each))[1]) > _TWINS, axis=1) > 1
+            for each in (self.noise, gram)
+        )
+        return np.asarray(targets[:, None] | sources)
 
     def newton(self, drift: FloatArray, ridge: float) -> tuple[FloatArray, FloatArray]:
         """Return one Newton step from ``drift`` in each row, and its variances.
@@ -93,14 +106,14 @@ def _weights(noise: FloatArray, count: float) -> tuple[FloatArray, float]:
     """
     scale, correlation = to_correlation(noise)
     values, vectors = np.linalg.eigh(correlation)
-    values, d = np.maximum(values, _LEAST), len(values)
+    d = len(values)
     ranks = np.arange(1, d + 1)
     edges = _EDGE * (1 + np.sqrt(ranks / count)) ** 2 * np.cumsum(values) / ranks
     is_bulk = (values <= edges) | (_ROWS_PER_FACTOR * (d - ranks) >= count)
     bulk = values[: ranks[is_bulk][-1]]
     mean = bulk.mean()
     chance = len(bulk) / count * mean**2  # the variance that sampling gives them
-    kept = 1 - chance / max(bulk.var(), chance, _LEAST**3)
+    kept = 1 - chance / max(bulk.var(), chance, EPS)
     cleaned = np.append(mean + kept * (bulk - mean), values[len(bulk) :])
     n_fitted = d - len(bulk) + kept * np.sum(bulk / cleaned[: len(bulk)])
     leverage = min(n_fitted / count, _MOST_LEVERAGE)

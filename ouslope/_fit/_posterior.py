@@ -9,14 +9,15 @@ from ouslope._fit._local import Local
 from ouslope._fit._loss import Loss
 from ouslope._fit._null import spurious_inflation
 from ouslope._fit._regression import Regression
-from ouslope._linalg import RIDGE, or_infinite
+from ouslope._fit._sparse import sparse_fit
+from ouslope._linalg import or_infinite
 from ouslope._moments import Summary
 from ouslope._posterior import Beliefs, Likelihood, Propagation
 from ouslope._readings import Shortfall
 from ouslope._typing import FloatArray
 
 _MAX_ROUNDS = 60  # most fits take 7 to 20
-_NEAR, _SETTLED = 0.25, 0.02  # moves, in standard errors: to linearise again, to stop
+_NEAR, _SETTLED = 0.25, 0.03  # moves, in standard errors: to linearise again, to stop
 _LEAST_WAIT, _MOST_WAIT = 2, 6  # rounds between linearisations
 _N_EARLY = 3  # rounds in which the cavities change fast, and as many whole steps
 _LATER_STEP = 0.6  # of the way to the mean; whole ones can go round in circles
@@ -48,14 +49,15 @@ class _Filling:
     variance: FloatArray  # of their scores
 
     @classmethod
-    def of(cls, shortfall: Shortfall, regression: Regression, duration: float) -> Self:
-        units, ones = regression.units, np.ones_like(shortfall.lost)
+    def of(cls, shortfall: Shortfall, loss: Loss, duration: float) -> Self:
+        units, ones = loss.regression.units, np.ones_like(shortfall.lost)
         deviations = shortfall.deviations(duration)
         errors = shortfall.restore(ones, ones, duration, is_adjusted=False)[1]
         filler = units.standard_drift(shortfall.lent / or_infinite(shortfall.lost))
-        return cls(
-            units.select(deviations / errors), filler, units.select(deviations) ** 2
-        )
+        if not (is_known := units.select(shortfall.lost > 0)).all():
+            filler = np.where(is_known, filler, sparse_fit(loss, deviations))
+        share, variance = map(units.select, (deviations / errors, deviations**2))
+        return cls(share, filler, variance)
 
     def given(self, borrowed: FloatArray) -> Self:
         """Count the part of a missing source that the other series reveal.
@@ -74,9 +76,7 @@ def find_posterior(
     inflation = spurious_inflation(regression)
     if summary.volatility is not None:
         inflation = inflation * regression.units.select(summary.volatility.inflation)
-    filling = (
-        _Filling.of(shortfall, regression, summary.duration) if shortfall else None
-    )
+    filling = _Filling.of(shortfall, loss, summary.duration) if shortfall else None
 
     first = local = Local.of(regression, drift, np.count_nonzero(drift, axis=1))
     is_long = regression.dof >= _ROWS_PER_SERIES * regression.size
@@ -90,7 +90,8 @@ def find_posterior(
         if not wait and (best is None or move < least):
             best = Posterior(regression, state.beliefs(), local, inflation, n_iter)
             least = move if n_steps else np.inf
-        if (not wait and n_steps > 1 and move < _SETTLED) or not np.isfinite(move):
+        is_due = not wait and (n_steps > 1 or regression.size == 1)
+        if (is_due and move < _SETTLED) or not np.isfinite(move):
             break
         state.advance()
         wait += 1
@@ -98,7 +99,11 @@ def find_posterior(
             n_steps, wait = n_steps + 1, 0
             length = 1 if n_steps < _N_EARLY else _LATER_STEP
             drift = drift + length * (state.drift - drift)
-            local = Local.of(regression, drift, state.slopes.sum(axis=1))
+            try:
+                with np.errstate(over="raise", invalid="raise"):
+                    local = Local.of(regression, drift, state.slopes.sum(axis=1))
+            except FloatingPointError:  # a few rows can lead anywhere
+                break
             seen = filling and filling.given(state.borrowed)
             state.take(_likelihood(regression, local, inflation, seen))
 
@@ -121,8 +126,7 @@ def _likelihood(
     share = np.minimum(problem.excess, 1) * np.ones_like(anchor)
     spread = inflation * local.spreads[:, None] * share / problem.excess
     if filling:
-        anchor = np.where(filling.share < 1 - RIDGE, filling.filler, anchor)
-        share = share * filling.share
+        anchor, share = filling.filler, share * filling.share
         spread *= filling.variance / filling.share
     muting = 0 if regression.scheme.is_linear else regression.step / 2
     return Likelihood(problem, anchor, share, spread, muting)

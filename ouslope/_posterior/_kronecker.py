@@ -63,6 +63,15 @@ class Factor(NamedTuple):
         return np.asarray(result)
 
 
+def solve_evenly(
+    left: Factor, right: Factor, site: float, target: FloatArray
+) -> FloatArray:
+    """Return the solution of ``left @ x @ right + site * x = target``."""
+    turned = left.vectors.T @ target @ right.vectors
+    turned /= np.outer(left.values, right.values) + site
+    return np.asarray(left.vectors @ turned @ right.vectors.T)
+
+
 def solve(
     left: FloatArray,
     right: FloatArray,
@@ -75,7 +84,7 @@ def solve(
     x, residual = start.copy(), target - left @ start @ right - sites * start
     direction = scaling * residual
     size = np.vdot(residual, direction)
-    goal = max(_REDUCTION**2 * size, _LEAST**2)
+    goal = max(_REDUCTION**2 * size, _LEAST)
     for _ in range(_MAX_STEPS):
         if size <= goal:
             break

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouslope._linalg import or_infinite
-from ouslope._posterior._kronecker import Factor, solve
+from ouslope._posterior._kronecker import Factor, solve, solve_evenly
 from ouslope._posterior._prior import EdgePrior, RatePrior
 from ouslope._solvers import Problem
 from ouslope._typing import BoolArray, FloatArray
 
-_FREE, _FIXED = 1e-9, 1e6  # precisions of a site; the data's is about one
+_FIXED = 1e6  # the precision of a site outside the support; the data's is about one
 # Limits on an entry's posterior variance over its cavity's, to keep its site proper.
 _LEAST_SLOPE, _MOST_SLOPE, _MOST_OWN_SLOPE = 1e-4, 0.995, 1 - 1e-6
 _DAMPING, _LEAST_DAMPING, _RECOVERY = 0.7, 0.05, 1.15
@@ -66,9 +66,8 @@ class Propagation:
         self.support, self.tested = support, support & ~is_own
         self.own = np.nonzero(support & is_own)
         self.roots = np.sqrt(likelihood.share)
+        self.sites = np.where(support, (spread * self.roots) ** -2, _FIXED)
         self.mean = likelihood.anchor * self.whole * self.roots
-        others = np.where(support, _FREE, _FIXED)
-        self.sites = np.where(self.tested, (spread * self.roots) ** -2, others)
         # The sites' precisions times their means, and the entries' degrees of freedom.
         self.pulls, self.slopes, self.residual = np.zeros((3, *support.shape))
         # A cavity's precision is the product of one within its row and its column.
@@ -76,6 +75,10 @@ class Propagation:
         self.priors: tuple[EdgePrior, RatePrior] | None = None
         self.damping = _DAMPING
         self.take(likelihood)
+        # The rates can be far larger than that, so their sites stay where they are.
+        self.pulls[self.own] = (self.sites * self.mean)[self.own]
+        target = self.scores + self.pulls
+        self.mean = solve_evenly(self.left, self.right, spread**-2, target) * support
 
     @property
     def drift(self) -> FloatArray:

@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from ouslope._fit import Method
 from ouslope._fit._criterion import DantzigCriterion
@@ -78,7 +79,8 @@ class OUBayes(BaseDrift):
     @property
     def edge_probabilities_(self) -> FloatArray:
         """The posterior probability of each edge."""
-        with self._fitted():
+        check_is_fitted(self)
+        with self._algebra():
             return self._fit.edge_probabilities.copy()
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
 
 from ouslope._fit._inference import edge_table
 from ouslope._fit._intervals import intervals
@@ -92,7 +93,8 @@ class NetworkMixin(Fitted):
         """
         fdr = check_number(fdr, "fdr", above=0, at_most=1)
         as_frame = check_flag(as_frame, "as_frame")
-        with self._fitted():
+        check_is_fitted(self)
+        with self._algebra():  # the process, which takes time, is not needed
             table = edge_table(*self._fit.debiased, self._fit.settings.names, fdr)
         if not as_frame:
             return table
