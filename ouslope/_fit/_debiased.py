@@ -1,7 +1,5 @@
 """From the posterior to an estimate whose entries are about normal around the truth."""
 
-from functools import partial
-
 import numpy as np
 
 from ouslope._adjust import Adjustment
@@ -56,12 +54,13 @@ def debias(
     small = 1 + _SMALL_SAMPLE / max(regression.dof, 1)
     cavity = natural(beliefs.centre, beliefs.variance * small)
     if shortfall:
-        restore = partial(shortfall.restore, duration=duration)
-        plain[:] = restore(*plain, is_adjusted=bool(adjustment))
-        if (
-            adjustment and shortfall.is_blind
-        ):  # which may not see the drift that filled the rows
-            lent = restore(0 * cavity[0], cavity[1], is_adjusted=False)[0]
+        plain[:] = shortfall.restore(
+            plain[0], plain[1], duration, is_adjusted=bool(adjustment)
+        )
+        if adjustment and shortfall.is_blind:  # as restore has it
+            lent = (
+                (cavity[1] > 0) * shortfall.lent / duration / shortfall.share(duration)
+            )
             cavity[1] = np.hypot(cavity[1], lent)
 
     # Whether a slow series reverts, or follows others, is more in doubt than the prior

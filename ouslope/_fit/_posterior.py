@@ -50,13 +50,11 @@ class _Filling:
 
     @classmethod
     def of(cls, shortfall: Shortfall, loss: Loss, duration: float) -> Self:
-        units, ones = loss.regression.units, np.ones_like(shortfall.lost)
-        deviations = shortfall.deviations(duration)
-        errors = shortfall.restore(ones, ones, duration, is_adjusted=False)[1]
+        units, deviations = loss.regression.units, shortfall.deviations(duration)
         filler = units.standard_drift(shortfall.lent / or_infinite(shortfall.lost))
         if not (is_known := units.select(shortfall.lost > 0)).all():
             filler = np.where(is_known, filler, sparse_fit(loss, deviations))
-        share, variance = map(units.select, (deviations / errors, deviations**2))
+        share, variance = map(units.select, (shortfall.share(duration), deviations**2))
         return cls(share, filler, variance)
 
     def given(self, borrowed: FloatArray) -> Self:
