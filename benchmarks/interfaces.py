@@ -76,7 +76,8 @@ def methods_of(simulator, X):
     monitor = ouslope.DriftMonitor(dt=DT).fit(X)
 
     def first(method):  # the debiased drift is kept, and shared with the other method
-        vars(model._fit).pop("debiased", None)
+        for name in "posterior", "debiased":
+            vars(model._fit).pop(name, None)
         method()
 
     return {

@@ -58,10 +58,8 @@ def debias(
             plain[0], plain[1], duration, is_adjusted=bool(adjustment)
         )
         if adjustment and shortfall.is_blind:  # as restore has it
-            lent = (
-                (cavity[1] > 0) * shortfall.lent / duration / shortfall.share(duration)
-            )
-            cavity[1] = np.hypot(cavity[1], lent)
+            lent = shortfall.lent / duration / shortfall.share(duration)
+            cavity[1] = (cavity[1] > 0) * np.hypot(cavity[1], lent)
 
     # Whether a slow series reverts, or follows others, is more in doubt than the prior
     # has it. So its rate takes the error of least squares.
@@ -72,7 +70,7 @@ def debias(
         if not _stands_alone(posterior):  # each series adds 1 / T to a rate's bias
             np.fill_diagonal(drift, cavity[0].diagonal())
     else:
-        # Between twins the prior may settle on either, and the cavities would hide that.
+        # Between twins the prior may settle on either, which the cavities hide.
         has_twin = regression.units.embed(1.0 * posterior.local.has_twin) > 0
         drift, errors = np.where(has_twin, plain, cavity)
 

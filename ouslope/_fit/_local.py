@@ -20,6 +20,7 @@ from ouslope._typing import BoolArray, FloatArray
 # repeat one another would pin each other to wherever they happen to be.
 _LEAST = 0.005
 _TWINS = 0.8  # a partial correlation; factors, however strong, give far less
+_LEAST_RESIDUALS = 3  # degrees of freedom, for Student's law to have a variance
 _EDGE = 1.1  # times Marchenko and Pastur's, for an eigenvalue to stand out
 _ROWS_PER_FACTOR = 4  # with fewer, their directions are mostly chance
 _MOST_LEVERAGE = 0.9  # so that a score is never scaled up without bound
@@ -49,6 +50,11 @@ class Local:
             gains = np.sqrt(dof / np.maximum(dof - used, 1))
             noise = _noise.midpoint_noise(regression, 0 * at, at)
             noise = noise * np.outer(gains, gains)
+            # A row that is fitted all but exactly says nothing of its noise.
+            is_spent = dof - used < _LEAST_RESIDUALS
+            noise += np.diag(
+                is_spent * regression.step * regression.main.square.diagonal()
+            )
             if settings.diagonal_noise:
                 noise = np.diag(noise.diagonal())
         count = dof if settings.known_noise is None else np.inf

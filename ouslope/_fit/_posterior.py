@@ -21,9 +21,6 @@ _NEAR, _SETTLED = 0.25, 0.03  # moves, in standard errors: to linearise again, t
 _LEAST_WAIT, _MOST_WAIT = 2, 6  # rounds between linearisations
 _N_EARLY = 3  # rounds in which the cavities change fast, and as many whole steps
 _LATER_STEP = 0.6  # of the way to the mean; whole ones can go round in circles
-# The deviation of the first sites, in those of a score: all but flat, unless the rows
-# for each series are too few for a dense fit.
-_FLAT, _TIGHT, _ROWS_PER_SERIES = 30.0, 3.0, 4
 # What a fit may lose to the pilot of the moves' variance: a share, and so many rows'.
 _WORSE, _WORSE_ROWS = 0.02, 5
 
@@ -77,9 +74,8 @@ def find_posterior(
     filling = _Filling.of(shortfall, loss, summary.duration) if shortfall else None
 
     first = local = Local.of(regression, drift, np.count_nonzero(drift, axis=1))
-    is_long = regression.dof >= _ROWS_PER_SERIES * regression.size
     likelihood = _likelihood(regression, local, inflation, filling)
-    state = Propagation(likelihood, regression.support, _FLAT if is_long else _TIGHT)
+    state = Propagation(likelihood, regression.support)
     best, least, n_steps, wait = None, np.inf, 0, 0
     for n_iter in range(1, _MAX_ROUNDS + 1):
         if wait and n_iter <= _N_EARLY:

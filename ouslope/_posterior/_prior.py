@@ -11,8 +11,9 @@ from ouslope._typing import BoolArray, FloatArray
 # and would take its probability. At this ratio and relative width they just overlap.
 _LEAST_SIZE, _RATIO, _WIDTH = 2.2, 1.6, 0.25
 _HEADROOM = 2.0  # of the sizes, over the largest entry of a first, shrunk estimate
-# Shares of non-zeros in a column. They thin out until one in ten columns has any.
-_DENSE, _THINNING, _EMPTY = [0.9, 0.65, 0.36], 2.5, 0.1
+# Odds of a non-zero in a column. They thin out until one in ten columns has any, by a
+# ratio that is coarse enough for means, or fine enough for probabilities.
+_DENSEST, _EMPTY, _COARSE, _FINE = 6.0, 0.1, 2.8, 1.7
 # Shares of positive entries among them, and how likely each is before any is seen.
 _SIGNS, _SIGN_SHARES = np.array([[0.5, 0.02, 0.2, 0.8, 0.98], [4, 1, 1, 1, 1]])
 _TINY = 1e-100  # stands in for a factor of zero
@@ -27,15 +28,17 @@ class EdgePrior:
     that, the many small edges of a hub would be spread over the series like it.
     """
 
-    def __init__(self, tested: BoolArray, first: FloatArray) -> None:
+    def __init__(
+        self, tested: BoolArray, first: FloatArray, thinning: float = _COARSE
+    ) -> None:
         """The sizes reach beyond those of a ``first`` estimate."""
         self.tested, largest = tested, float(np.abs(first[tested]).max(initial=0))
         span = _HEADROOM * max(largest / _LEAST_SIZE, _HEADROOM**2)
         self.sizes = _LEAST_SIZE * _RATIO ** np.arange(math.log(span, _RATIO) + 1)
         self.weights = np.full((2, len(self.sizes)), 1 / len(self.sizes))
-        n_thinner = int(math.log(_DENSE[-1] * len(tested) / _EMPTY, _THINNING))
-        thinner = _DENSE[-1] / _THINNING ** np.arange(1, n_thinner + 1)
-        densities = np.append(_DENSE, thinner)
+        n_densities = math.log(_DENSEST * len(tested) / _EMPTY, thinning)
+        odds = _DENSEST / thinning ** np.arange(n_densities)
+        densities = odds / (1 + odds)
         signs = np.array([_SIGNS, 1 - _SIGNS])[:, None] * densities[:, None]
         self.classes = np.vstack([signs.reshape(2, -1), 1 - signs.sum(axis=0).ravel()])
         self.shares = np.tile(_SIGN_SHARES, len(densities))
@@ -78,7 +81,7 @@ def edge_probabilities(scores: FloatArray, tested: BoolArray) -> FloatArray:
 
     Those of a column must be about independent, or else come as one long column.
     """
-    prior = EdgePrior(tested, scores)
+    prior = EdgePrior(tested, scores, _FINE)
     variance, no_factor = np.ones_like(scores), np.zeros(len(scores))
     for _ in range(_N_ROUNDS):
         result = prior.weigh(scores, variance, scores, no_factor)

@@ -15,6 +15,9 @@ from ouslope._posterior._prior import EdgePrior, RatePrior
 from ouslope._solvers import Problem
 from ouslope._typing import BoolArray, FloatArray
 
+# The deviation of the first sites. From wider ones, noise along the main factor of the
+# series can lock in a false hub; from narrower ones, true hubs lose edges.
+_FIRST = 6.0
 _FIXED = 1e6  # the precision of a site outside the support; the data's is about one
 # Limits on an entry's posterior variance over its cavity's, to keep its site proper.
 _LEAST_SLOPE, _MOST_SLOPE, _MOST_OWN_SLOPE = 1e-4, 0.995, 1 - 1e-6
@@ -57,16 +60,14 @@ class Propagation:
     The prior is in those that the entries would have with all their information.
     """
 
-    def __init__(
-        self, likelihood: Likelihood, support: BoolArray, spread: float
-    ) -> None:
-        """The first sites are centred on zero, with the deviation ``spread``."""
+    def __init__(self, likelihood: Likelihood, support: BoolArray) -> None:
+        """The first sites are centred on the anchor, and all but flat."""
         problem, is_own = likelihood.problem, np.eye(len(support), dtype=bool)
         self.first, self.whole = problem, np.sqrt(problem.duration) * problem.scales
         self.support, self.tested = support, support & ~is_own
         self.own = np.nonzero(support & is_own)
         self.roots = np.sqrt(likelihood.share)
-        self.sites = np.where(support, (spread * self.roots) ** -2, _FIXED)
+        self.sites = np.where(support, (_FIRST * self.roots) ** -2, _FIXED)
         self.mean = likelihood.anchor * self.whole * self.roots
         # The sites' precisions times their means, and the entries' degrees of freedom.
         self.pulls, self.slopes, self.residual = np.zeros((3, *support.shape))
@@ -75,10 +76,9 @@ class Propagation:
         self.priors: tuple[EdgePrior, RatePrior] | None = None
         self.damping = _DAMPING
         self.take(likelihood)
-        # The rates can be far larger than that, so their sites stay where they are.
-        self.pulls[self.own] = (self.sites * self.mean)[self.own]
+        self.pulls = self.sites * self.mean * support
         target = self.scores + self.pulls
-        self.mean = solve_evenly(self.left, self.right, spread**-2, target) * support
+        self.mean = solve_evenly(self.left, self.right, _FIRST**-2, target) * support
 
     @property
     def drift(self) -> FloatArray:

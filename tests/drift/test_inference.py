@@ -61,7 +61,7 @@ def test_intervals_cover_on_paths_that_start_far_from_the_mean(drift):
     assert np.mean(covered) > 0.9
 
 
-def test_in_a_long_sample_the_intervals_are_those_of_least_squares(drift):
+def test_among_few_series_the_intervals_are_those_of_least_squares(drift):
     X = OUSimulator(drift, dt=0.01, random_state=0).sample(300_000)
     model = OUMLE(dt=0.01, discretization="euler", jump_threshold=None).fit(X)
     lower, upper = model.conf_int(0.9)

@@ -37,6 +37,7 @@ def make_tables():
     tables["constant"] = np.insert(tables["jumpy"], 1, 7.0, axis=1)
     tables["unstable"] = tables["calm"] + 1.02 ** np.arange(600)[:, None] * [1, 0, 0]
     tables["coarse"] = calm.set_params(dt=3.0, jumps=None).sample(600)
+    tables["wide"] = np.hstack(np.split(calm.set_params(dt=0.2).sample(1800), 3))
     tables["long"] = calm.set_params(dt=0.2, jumps=jumps).sample(2800)
     return tables | moved_tables(tables["long"])
 
@@ -95,6 +96,8 @@ def make_models(tables):
     for cls in OUMLE, OULasso, OUSlope, OUDantzig, OULassoCV, OUSlopeCV:
         yield f"{cls.__name__}-jumpy", fit(cls(dt=0.2), "jumpy")
         yield f"{cls.__name__}-unfitted", cls(dt=0.2)
+    yield "OUBayes-jumpy", fit(ouslope.OUBayes(dt=0.2), "jumpy")
+    yield "OUBayes-wide", fit(ouslope.OUBayes(dt=0.2), "wide", "partial_fit")
     for kind in "calm", "days", "months", "uneven", "constant", "unstable", "coarse":
         yield f"OULasso-{kind}", fit(OULasso(dt=0.2), kind)
     for name, kind, options in [
