@@ -9,6 +9,7 @@ from benchmarks._cases import CASES, Case, error, lasso_cv_per_row, regression
 from benchmarks._harness import print_table, run
 from ouslope import (
     OUMLE,
+    OUBayes,
     OUDantzig,
     OULasso,
     OULassoCV,
@@ -29,6 +30,7 @@ def mean_error(estimator, draws):
 def beside_lasso_cv():
     estimators = {
         "OUMLE": OUMLE(),
+        "OUBayes": OUBayes(),
         "OULasso": OULasso(),
         "adaptive": OULasso(adaptive=True),
         "OUSlope": OUSlope(),

@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks._cases import CASES, band_coverage, edge_signs, false_and_found
 from benchmarks._harness import print_table, run
-from ouslope import OULasso, PathWarning
+from ouslope import OUBayes, OULasso, PathWarning
 
-SEEDS = range(40)
+SEEDS = range(20)
 
 
 def judge(model, drift):
@@ -23,8 +23,8 @@ def intervals():
     rows = []
     for name, case in CASES.items():
         for d, duration in [(10, 400), (40, 400), (120, 1200), (120, 200)]:
-            draws = (case.draw(d, seed, duration) for seed in SEEDS)
-            marks = [judge(OULasso(dt=case.dt).fit(X), drift) for drift, X in draws]
+            draws = (case.draw(d, seed, duration) for seed in SEEDS[: 600 // d])
+            marks = [judge(OUBayes(dt=case.dt).fit(X), drift) for drift, X in draws]
             rows.append([name, d, duration, *100 * np.mean(marks, axis=0)])
     header = ["Case", "d", "T", "Off-diagonal", "Diagonal", "False edges", "Found"]
     print_table("95% intervals, and edges at fdr=0.1, in percent", header, rows)
@@ -33,18 +33,15 @@ def intervals():
 def no_edges():
     rows = []
     for name, case in CASES.items():
-        row = [name]
-        for d in 10, 40:
-            silent = 0
-            for seed in range(300):
-                simulator = case.simulator(d, seed)
-                simulator.drift = np.diag(simulator.drift.diagonal())
-                model = OULasso(dt=case.dt).fit(simulator.sample(round(400 / case.dt)))
-                silent += len(model.edges()["source"]) == 0
-            row.append(silent / 3)
-        rows.append(row)
+        silent = 0
+        for seed in range(300):
+            simulator = case.simulator(15, seed)
+            simulator.drift = np.diag(simulator.drift.diagonal())
+            model = OUBayes(dt=case.dt).fit(simulator.sample(round(200 / case.dt)))
+            silent += len(model.edges()["source"]) == 0
+        rows.append([name, silent / 3])
     title = "Percent of 300 draws without edges in which none is reported"
-    print_table(title, ["Case", "d = 10", "d = 40"], rows)
+    print_table(title, ["Case", "d = 15"], rows)
 
 
 def bands():
@@ -68,9 +65,9 @@ def anytime():
     rows = []
     for name, case in CASES.items():
         ever = []
-        for seed in range(20):
+        for seed in range(5):
             simulator = case.simulator(10, seed)
-            model, missed = OULasso(dt=case.dt), np.zeros((2, 10, 10), dtype=bool)
+            model, missed = OUBayes(dt=case.dt), np.zeros((2, 10, 10), dtype=bool)
             for piece in np.split(simulator.sample(50 * 500), 50):
                 model.partial_fit(piece)
                 for k, is_anytime in enumerate([True, False]):

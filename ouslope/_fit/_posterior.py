@@ -22,6 +22,7 @@ _LEAST_WAIT, _MOST_WAIT = 2, 6  # rounds between linearisations
 _N_EARLY = 3  # rounds in which the cavities change fast, and as many whole steps
 _LATER_STEP = 0.6  # of the way to the mean; whole ones can go round in circles
 # What a fit may lose to the pilot of the moves' variance: a share, and so many rows'.
+# On fewer rows than that, nothing can be judged.
 _WORSE, _WORSE_ROWS = 0.02, 5
 
 
@@ -81,11 +82,14 @@ def find_posterior(
         if wait and n_iter <= _N_EARLY:
             state.measure()
         move = state.weigh()
-        if not wait and (best is None or move < least):
-            best = Posterior(regression, state.beliefs(), local, inflation, n_iter)
-            least = move if n_steps else np.inf
-        is_due = not wait and (n_steps > 1 or regression.size == 1)
-        if (is_due and move < _SETTLED) or not np.isfinite(move):
+        if not wait:
+            found = Posterior(regression, state.beliefs(), local, inflation, n_iter)
+            left = np.maximum(move, _lag(regression, found.beliefs, drift))
+            if best is None or left < least:
+                best, least = found, left if n_steps else np.inf
+            if left < _SETTLED and (n_steps > 1 or regression.size == 1):
+                break
+        if not np.isfinite(move):
             break
         state.advance()
         wait += 1
@@ -102,7 +106,7 @@ def find_posterior(
             state.take(_likelihood(regression, local, inflation, seen))
 
     assert best is not None
-    if _fits(regression, best.beliefs.mean, loss.start):
+    if regression.dof >= _WORSE_ROWS and _fits(regression, best.beliefs.mean, loss.start):
         return best
     beliefs = replace(best.beliefs, mean=loss.start, slopes=1.0 * (loss.start != 0))
     return replace(best, beliefs=beliefs, local=first, is_sound=False)
@@ -124,6 +128,14 @@ def _likelihood(
         spread *= filling.variance / filling.share
     muting = 0 if regression.scheme.is_linear else regression.step / 2
     return Likelihood(problem, anchor, share, spread, muting)
+
+
+def _lag(regression: Regression, beliefs: Beliefs, drift: FloatArray) -> float:
+    """Return what linearising at ``drift`` still costs a rate, in standard errors."""
+    if regression.scheme.is_linear:
+        return 0.0
+    errors = regression.step / 2 * (beliefs.mean - drift).diagonal() ** 2
+    return float(np.max(errors / np.sqrt(beliefs.variance.diagonal())))
 
 
 def _fits(regression: Regression, drift: FloatArray, pilot: FloatArray) -> bool:

@@ -10,7 +10,8 @@ from ouslope._typing import BoolArray, FloatArray
 # Sizes are in deviations of an entry's score. Smaller ones could not be told from zero,
 # and would take its probability. At this ratio and relative width they just overlap.
 _LEAST_SIZE, _RATIO, _WIDTH = 2.2, 1.6, 0.25
-_HEADROOM = 2.0  # of the sizes, over the largest entry of a first, shrunk estimate
+# There are so many sizes at first, and more to keep this far above the largest entry.
+_N_SIZES, _HEADROOM = 5, 1.5
 # Odds of a non-zero in a column. They thin out until one in ten columns has any, by a
 # ratio that is coarse enough for means, or fine enough for probabilities.
 _DENSEST, _EMPTY, _COARSE, _FINE = 6.0, 0.1, 2.8, 1.7
@@ -28,14 +29,8 @@ class EdgePrior:
     that, the many small edges of a hub would be spread over the series like it.
     """
 
-    def __init__(
-        self, tested: BoolArray, first: FloatArray, thinning: float = _COARSE
-    ) -> None:
-        """The sizes reach beyond those of a ``first`` estimate."""
-        self.tested, largest = tested, float(np.abs(first[tested]).max(initial=0))
-        span = _HEADROOM * max(largest / _LEAST_SIZE, _HEADROOM**2)
-        self.sizes = _LEAST_SIZE * _RATIO ** np.arange(math.log(span, _RATIO) + 1)
-        self.weights = np.full((2, len(self.sizes)), 1 / len(self.sizes))
+    def __init__(self, tested: BoolArray, thinning: float = _COARSE) -> None:
+        self.tested, self.weights = tested, np.full((2, _N_SIZES), 1 / _N_SIZES)
         n_densities = math.log(_DENSEST * len(tested) / _EMPTY, thinning)
         odds = _DENSEST / thinning ** np.arange(n_densities)
         densities = odds / (1 + odds)
@@ -59,14 +54,15 @@ class EdgePrior:
         Correlated noise lets a whole column of ``drift`` shift along its main
         ``factor``, whose squared norm is the share of the resistance that it removes.
         """
+        sizes = self._reach(np.abs(drift).max(initial=0, where=self.tested))
         lean = factor[:, None] / variance * self.tested
         level = np.einsum("ij,ij->j", lean, drift)
         stiffness = (factor @ lean + _TINY) / (factor @ factor + _TINY)
-        mixture = Mixture(self.sizes, _WIDTH, self.weights, self.classes, self.shares)
+        mixture = Mixture(sizes, _WIDTH, self.weights, self.classes, self.shares)
         tested = self.tested.view(np.uint8)
         result = mixture.weigh(centre, variance, tested, lean, level, stiffness)
 
-        counts = mixture.counts.reshape(2, -1) + 1 / len(self.sizes)
+        counts = mixture.counts.reshape(2, -1) + 1 / len(sizes)
         self.weights = counts / counts.sum(axis=1, keepdims=True)
         evidence = mixture.evidence[self.tested.any(axis=0)]
         evidence = np.exp(evidence - evidence.max(axis=1, keepdims=True))
@@ -75,13 +71,22 @@ class EdgePrior:
             self.shares = counts / counts.sum()
         return result
 
+    def _reach(self, largest: float) -> FloatArray:
+        """Return the sizes, with more of them if an entry has outgrown them."""
+        while True:
+            sizes = _LEAST_SIZE * _RATIO ** np.arange(self.weights.shape[1])
+            if not sizes[-1] < _HEADROOM * largest < np.inf:
+                return sizes
+            weights = np.column_stack([self.weights, self.weights.min(axis=1)])
+            self.weights = weights / weights.sum(axis=1, keepdims=True)
+
 
 def edge_probabilities(scores: FloatArray, tested: BoolArray) -> FloatArray:
     """Return that of each entry being non-zero, given all their z-scores.
 
     Those of a column must be about independent, or else come as one long column.
     """
-    prior = EdgePrior(tested, scores, _FINE)
+    prior = EdgePrior(tested, _FINE)
     variance, no_factor = np.ones_like(scores), np.zeros(len(scores))
     for _ in range(_N_ROUNDS):
         result = prior.weigh(scores, variance, scores, no_factor)

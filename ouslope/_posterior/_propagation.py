@@ -73,7 +73,7 @@ class Propagation:
         self.pulls, self.slopes, self.residual = np.zeros((3, *support.shape))
         # A cavity's precision is the product of one within its row and its column.
         self.in_row, self.in_column = np.ones((2, *support.shape))
-        self.priors: tuple[EdgePrior, RatePrior] | None = None
+        self.priors = EdgePrior(self.tested), RatePrior()
         self.damping = _DAMPING
         self.take(likelihood)
         self.pulls = self.sites * self.mean * support
@@ -144,8 +144,6 @@ class Propagation:
         roots, own, scale = self.roots, self.own, self.whole[self.own]
         drift, centre = self.mean / roots, self.cavity / roots
         variance = self.variance / roots**2
-        if self.priors is None:
-            self.priors = EdgePrior(self.tested, drift), RatePrior()
         edges, rates = self.priors
         mean, left, _ = edges.weigh(centre, variance, drift, self.left.weakest())
         rate, doubt = rates.weigh(centre[own] / scale, variance[own] / scale**2)

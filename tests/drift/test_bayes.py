@@ -160,6 +160,14 @@ def test_a_dense_mean_costs_the_noise_only_its_degrees_of_freedom():
     assert OUBayes().fit(X).noise_covariance_.trace() == pytest.approx(50, rel=0.15)
 
 
+def test_an_edge_can_outgrow_the_first_estimate():
+    """A fast follower is nearly collinear with its source, and starts with no edge."""
+    drift = 0.3 * np.eye(D)
+    drift[:2, :2] = [[0.1, 0], [-2, 2]]
+    model = OUBayes().fit(OUSimulator(drift, random_state=0).sample(8000))
+    assert_allclose(model.drift_[1, :2], [-2, 2], rtol=0.15)
+
+
 def test_the_path_is_the_posterior_mean_at_every_alpha(path):
     _, drifts = OUBayes(dt=0.1).regularization_path(path, alphas=2)
     assert_allclose(drifts, 2 * [OUBayes(dt=0.1).fit(path).drift_])
