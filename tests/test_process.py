@@ -10,6 +10,7 @@ from ouslope._process._law import (
     noise_from_step,
     stationary_covariance,
     step_covariance,
+    there_and_back,
     transition_matrix,
 )
 
@@ -70,6 +71,30 @@ def test_noise_from_step_inverts_step_covariance(seed, step):
     drift, noise = draw(seed)
     covariance = step_covariance(drift, noise, step)
     assert_allclose(noise_from_step(drift, covariance, step), noise, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [
+        [[0, 0], [-3, 3]],  # a unit root
+        [[2, 5], [0, 2]],  # one eigenvector
+        [[0.1, 2.5], [-2.5, 0.1]],
+        [[-0.5, 1], [2, 4]],
+        [[1, 0], [-3000, 3000]],
+    ],
+)
+def test_the_noise_is_recovered_from_a_long_step_of_any_drift(drift):
+    drift, noise = np.array(drift, dtype=float), np.array([[1, 0.5], [0.5, 2]])
+    covariance = step_covariance(drift, noise, 1.0)
+    assert_allclose(noise_from_step(drift, covariance, 1.0), noise, rtol=1e-7)
+
+
+@given(seeds, st.floats(1e-6, 10), st.sampled_from([np.asarray, np.triu]))
+def test_the_exponentials_agree_with_scipy(seed, step, pattern):
+    drift = pattern(np.random.default_rng(seed).normal(size=(6, 6)))
+    for sign, ours in zip((-1, 1), there_and_back(drift, step), strict=True):
+        expected = linalg.expm(sign * step * drift)
+        assert_allclose(ours, expected, rtol=0, atol=1e-11 * np.abs(expected).max())
 
 
 @given(seeds, st.sampled_from([np.asarray, np.triu]))

@@ -4,6 +4,7 @@ With ``H = expm(-A Δ / 2)``, a change ``E`` of the drift changes the pull of an
 step by about ``H E H``. That keeps the loss in Euler's form, on the states ``H x``.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from ouslope._fit._noise import ROUGH
 from ouslope._fit._regression import Regression
 from ouslope._linalg import is_definite
 from ouslope._process import MAX_DECAY
-from ouslope._process._law import step_covariance, transition_matrix
+from ouslope._process._law import step_covariance, there_and_back, transition_matrix
 from ouslope._solvers import Problem
 from ouslope._typing import FloatArray
 
 _MAX_TURN = 3.1  # radians a step; at π the rows cannot tell its direction
 _MOST_SKEW = 30  # entries of a change over its eigenvalues; a few is usual
+_N_SQUARINGS = 7  # which together cost a tenth of the eigenvalues
+_HUGE = 1e100  # whose square does not yet overflow
 _FAR_FASTER = 4  # times the lower quartile of the rates, beyond an ordinary spread
 
 
@@ -58,13 +61,13 @@ def linearize(
     if regression.scheme.is_linear:
         (only,) = regression.bins
         return Problem(precision, only.gram, only.target, only.duration)
-    if len(regression.bins) > 1 or not np.isclose(
-        regression.bins[0].step / regression.step, 1
+    if len(regression.bins) > 1 or not math.isclose(
+        regression.bins[0].step, regression.step, rel_tol=1e-5
     ):
         return _linearize_uneven(regression, drift, precision)
     _, duration, step, gram, target, _ = regression.bins[0]
-    half = transition_matrix(drift, step / 2)
-    lagged = np.linalg.solve(half, gram / step - target) @ half.T
+    half, back = there_and_back(drift, step / 2)
+    lagged = back @ (gram / step - target) @ half.T
     gram = half @ gram @ half.T
     target = drift @ gram + gram / step - lagged
     return Problem(precision, (gram + gram.T) / 2, target, duration)
@@ -127,8 +130,9 @@ def _is_clearly_tame(rates: FloatArray, least: float) -> bool:
     if least > -0.99 and not is_definite(rates + rates.T, 2 * least):
         return False
     power = (rates - identity) / 2  # the disc of radius 2 about 1 is tame
-    for _ in range(3):
-        if np.linalg.norm(power, np.inf) <= 1:
-            return True
+    for _ in range(_N_SQUARINGS):
+        size = np.linalg.norm(power, np.inf)
+        if not 1 < size < _HUGE:
+            return bool(size <= 1)
         power = power @ power
     return False

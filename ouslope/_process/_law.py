@@ -5,7 +5,6 @@ Everything is computed on a balanced drift, so that the units of a series do not
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,6 +13,16 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from ouslope._linalg import is_definite
 from ouslope._typing import FloatArray
+
+# The terms of cosh and sinh, each as p(M) + M⁸ q(M). Up to order 17 they are exact to
+# rounding within a radius of one.
+_ORDERS = np.array([[0], [8], [1], [9]]) + np.arange(0, 10, 2)
+_TAYLOR = 1 / special.factorial(_ORDERS)
+_TAYLOR[1::2, 0] = 0  # which p has
+# The series of z / (1 - exp(-z)) converges within 2π, and quickly within this.
+_SERIES_REACH = 3
+_BERNOULLI = special.bernoulli(42)
+_POLE = 4  # growth over half a step that no fitted drift comes near
 
 
 def _balanced(drift: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -24,8 +33,37 @@ def _balanced(drift: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def transition_matrix(drift: FloatArray, step: float) -> FloatArray:
     """Return ``expm(-drift * step)``."""
-    balanced, scale = _balanced(drift)
-    return np.asarray(linalg.expm(-step * balanced) * (scale[:, None] / scale))
+    return next(there_and_back(drift, step))
+
+
+def there_and_back(drift: FloatArray, step: float) -> Iterator[FloatArray]:
+    """Yield ``expm(-drift * step)``, and then its inverse.
+
+    They are ``cosh ∓ sinh``, whose series take seven matrix products in all: less than
+    the one linear system in a Padé approximant such as SciPy's.
+    """
+    d, rates = len(drift), step * drift.diagonal()
+    if np.count_nonzero(drift != 0) == np.count_nonzero(drift.diagonal()):
+        yield from (np.diag(np.exp(sign * rates)) for sign in (-1, 1))
+        return
+    balanced, scale = _balanced(step * drift)
+    powers = np.zeros((5, d, d))  # the even ones
+    np.fill_diagonal(powers[0], 1)
+    np.matmul(balanced, balanced, out=powers[1])
+    for k in range(2, 5):
+        np.matmul(powers[k - 1], powers[1], out=powers[k])
+    # Powers bound the terms more closely than the norm does (Al-Mohy and Higham).
+    radius = max(np.linalg.norm(powers[k], np.inf) ** (0.5 / k) for k in (2, 3))
+    n_squarings = max(math.frexp(radius)[1], 0)
+    weights = _TAYLOR * 0.5 ** (n_squarings * _ORDERS)
+    parts = (weights @ powers.reshape(5, -1)).reshape(4, d, d)
+    cosh = parts[0] + powers[4] @ parts[1]
+    sinh = balanced @ (parts[2] + powers[4] @ parts[3])
+    for combine in np.subtract, np.add:
+        result = combine(cosh, sinh)
+        for _ in range(n_squarings):
+            result = result @ result
+        yield result * (scale[:, None] / scale)
 
 
 def _reach(drift: FloatArray, step: float) -> float:
@@ -74,17 +112,49 @@ def noise_from_step(
 ) -> FloatArray:
     """Return the noise whose ``step_covariance`` is ``covariance``."""
     reach = _reach(drift, step)
-    if reach > 3:
-        law = partial(step_covariance, drift, step=step)
-        return invert_law(law, covariance, drift * step, 1e-11)
-    # The series of z / (1 - exp(-z)) converges within 2π, and costs a tenth as much.
+    if reach > _SERIES_REACH:
+        return _noise_from_long_step(drift, covariance, step)
     n_terms = math.ceil(math.log(1e-13) / math.log(max(reach, 1e-9) / math.tau))
     noise = term = covariance / step
-    for order, number in enumerate(special.bernoulli(n_terms)[1:], start=1):
+    for order, number in enumerate(_BERNOULLI[1 : n_terms + 1], start=1):
         half = drift @ term * (-step / order)
         term = half + half.T
-        noise = noise + number * term
+        if number:
+            noise = noise + number * term
     return noise
+
+
+def _noise_from_long_step(
+    drift: FloatArray, covariance: FloatArray, step: float
+) -> FloatArray:
+    """Undo doublings, on one Schur form, until the step is short enough for the series.
+
+    Solving ``A C + C A' = Q - F Q F'`` would be quicker, but is singular at unit roots.
+    """
+    balanced, scale = _balanced(drift)
+    triangle, basis = linalg.schur(balanced)
+    units = np.outer(scale, scale)
+    law = basis.T @ (covariance / units) @ basis
+    while _reach(triangle, step) > _SERIES_REACH:
+        step /= 2
+        law = _halve(transition_matrix(triangle, step), law)
+    noise = basis @ noise_from_step(triangle, law, step) @ basis.T * units
+    return np.asarray((noise + noise.T) / 2)
+
+
+def _halve(transition: FloatArray, covariance: FloatArray) -> FloatArray:
+    """Solve ``X + F X F' = covariance``, for a ``transition`` ``F`` in Schur form.
+
+    The left side is ``(I + p F) X + F X (F - p I)'`` for any ``p``. That gives
+    Sylvester's equation without the inverse of ``F``, which may overflow.
+    """
+    identity = np.eye(len(transition))
+    left = np.linalg.inv(identity + _POLE * transition)
+    right = np.linalg.inv(transition - _POLE * identity)
+    half, scale, _ = linalg.lapack.dtrsyl(
+        left @ transition, right, left @ covariance @ right.T, tranb="T"
+    )
+    return np.asarray((half + half.T) / (2 * scale))
 
 
 def invert_law(
