@@ -1,13 +1,14 @@
 """Proximal gradient steps of Barzilai-Borwein length, on a working set.
 
 A step costs little when the solution is sparse, but their number grows with the
-condition number.
+condition number of the Hessian in the given metric.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 
 from ouslope._core._blas cimport dot
 from ouslope._core._interrupt cimport check_interrupt
+from ouslope._core._metric cimport Metric
 from ouslope._core._objective cimport Objective
 from ouslope._core._working_set cimport WorkingSet
 
@@ -18,7 +19,9 @@ cdef enum:
     BUDGET = 80  # steps on dense matrices; they cost as much as ADMM needs
 
 
-def descend(Objective objective, double[::1] x, double alpha, double reduction):
+def descend(
+    Objective objective, Metric metric, double[::1] x, double alpha, double reduction
+):
     """Improve ``x``, just evaluated, in place.
 
     Returns whether the optimality residual fell by the factor ``reduction`` within the
@@ -39,6 +42,8 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
     cdef double trial_loss, residual
     cdef bint reached = False
 
+    metric.restrict(active, factors)
+    cdef double cost = max(active.cost + metric.cost, 0.2)
     with nogil:
         for k in range(n):
             point[k] = x[active.positions[k]]
@@ -48,15 +53,15 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
         for k in range(MEMORY):
             values[k] = value
 
-        for _attempt in range(<Py_ssize_t>(BUDGET / max(active.cost, 0.2))):
+        for _attempt in range(<Py_ssize_t>(BUDGET / cost)):
             check_interrupt(objective.d)
-            for k in range(n):
-                trial[k] = point[k] + step * score[k]
-            value = alpha * objective.norm.prox(trial, factors, n, step * alpha)
+            value = alpha * metric.step(point, score, step, alpha, trial)
+            if isnan(value):
+                break
             for k in range(n):
                 move[k] = trial[k] - point[k]
             active.hessian_product(move, change)
-            length, curvature = dot(n, move, move), dot(n, move, change)
+            length, curvature = metric.length, dot(n, move, change)
             trial_loss = loss + curvature / 2 - dot(n, move, score)
 
             worst = -INFINITY
@@ -84,7 +89,7 @@ def descend(Objective objective, double[::1] x, double alpha, double reduction):
             # least of the recent short ones (Frassoldati, Zanni and Zanghirati).
             step, bend = length / curvature, dot(n, move, change)
             short_steps[n_steps % 3] = (
-                bend / dot(n, change, change) if bend > 0 else step
+                bend / metric.inverse_square(change) if bend > 0 else step
             )
             if short_steps[n_steps % 3] < step / 2:
                 step = min(short_steps[0], short_steps[1], short_steps[2])

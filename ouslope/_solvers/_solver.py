@@ -1,6 +1,6 @@
 """The solver of the Lasso and of Slope.
 
-Gradient steps on a working set come first. Where they prove slow, as on strongly
+Gradient steps on a working set come first. Where they prove slow, as on dense fits of
 correlated series, ADMM takes over, and where that does, as on nearly collinear ones,
 Newton's method. The loop stops on a duality gap, or else returns its best iterate.
 """
@@ -12,8 +12,10 @@ import numpy as np
 
 from ouslope._core._admm import ADMM
 from ouslope._core._descent import descend
+from ouslope._core._metric import Metric
 from ouslope._core._objective import Objective
 from ouslope._linalg import EPS, independent_part
+from ouslope._solvers._factors import choose_metric
 from ouslope._solvers._newton import Newton
 from ouslope._solvers._penalty import Penalty
 from ouslope._solvers._problem import Problem, Solution
@@ -91,7 +93,8 @@ class Solver:
         while gap > tol and n_iter < max_iter:
             reduction = min(0.5 * tol / gap, _MOST_LEFT)
             if stage == _DESCENT:
-                if not descend(self._objective, x, alpha, max(reduction, _LEAST_LEFT)):
+                reduction = max(reduction, _LEAST_LEFT)
+                if not descend(self._objective, self._metric, x, alpha, reduction):
                     stage = _SPLITTING
             elif stage == _SPLITTING:
                 method = method or self._admm(x, alpha, next(boosts))
@@ -164,6 +167,13 @@ class Solver:
         # Slope's clusters. A start that needed no step has lost its exact ties.
         sizes = np.sort(np.abs(x[x != 0]))
         return int(np.count_nonzero(np.diff(sizes, prepend=0) > _TIED * sizes))
+
+    @cached_property
+    def _metric(self) -> Metric:
+        """The metric of the gradient steps. Slope's prox is known only in Euclid's."""
+        if self.penalty.weights is not None:
+            return Metric()
+        return choose_metric(self._precision, self._gram)
 
     @cached_property
     def _eigensystem(self) -> tuple[FloatArray, FloatArray, FloatArray, float]:

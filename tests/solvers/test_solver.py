@@ -102,6 +102,28 @@ def test_nearly_singular_problems_are_solved(seed, full, slope):
     assert (np.diff(values) <= 1e-9 * abs(values[-1])).all()
 
 
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("n_factors", [1, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_strong_factors_do_not_slow_the_gradient_steps(seed, n_factors, full):
+    rng, d = np.random.default_rng(seed), 60
+    loadings = rng.normal(0, 5, (d, n_factors))
+    gram = loadings @ loadings.T + np.diag(rng.uniform(0.5, 2, d))
+    noise = np.outer(loadings[:, 0], loadings[:, 0]) + np.eye(d)
+    precision = np.linalg.inv(noise) if full else 1 / noise.diagonal()
+    drift = np.eye(d) + rng.standard_normal((d, d)) * (rng.random((d, d)) < 0.05)
+    problem = Problem(precision, gram, drift @ gram, 1.0)
+    penalty, alpha = Penalty(1 - np.eye(d)), 0.01
+    fit = Solver(problem, penalty).solve(alpha, Solution(np.eye(d)), 1e-10, 20)
+    assert fit.gap <= 1e-10
+    assert fit.stage == 0
+
+    score, on = problem.score(fit.drift) / problem.scales, fit.drift != 0
+    bounds = alpha * penalty.factors
+    assert_allclose(score[on], (bounds * np.sign(fit.drift))[on], atol=1e-5)
+    assert (np.abs(score) <= bounds + 1e-5).all()
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_an_interrupt_stops_a_long_solve_within_a_second():
     solver = Solver(*make_case(0, 400, 1e8, full=True, slope=True))
