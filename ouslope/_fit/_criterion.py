@@ -11,11 +11,20 @@ from ouslope._fit import _noise
 from ouslope._fit._loss import Loss, find_fixed_point, penalised
 from ouslope._fit._unpenalised import maximize, refit
 from ouslope._progress import track
-from ouslope._solvers import Penalty, Problem, Solution, Solver, _tuning, solve_dantzig
+from ouslope._solvers import (
+    Penalty,
+    Problem,
+    Search,
+    Solution,
+    Solver,
+    _tuning,
+    solve_dantzig,
+)
 from ouslope._typing import FloatArray
 
 TOL, MAX_ITER = 1e-8, 1000  # for the estimators without these parameters
 _LEAST_RANGE = 100  # of a grid of alphas, as glmnet has it for wide tables
+_LEAST_SHORT_RANGE = 2  # of one that ends early, below which its fits are all alike
 
 
 @dataclass(frozen=True)
@@ -52,15 +61,22 @@ class Criterion:
         return Solver(self.problem, self.penalty)
 
     @cached_property
-    def _least_risk(self) -> tuple[float, Solution]:
-        start, count = Solution(self.loss.start), self.loss.regression.count
+    def _least_risk(self) -> Search:
+        loss = self.loss
+        if (
+            (search := loss.search.get())
+            and self.precision is loss.precision.get()
+            and self.penalty.is_same(loss.regression.lasso)
+        ):
+            return search
+        start, count = Solution(loss.start), loss.regression.count
         return _tuning.least_risk(self.problem, self.penalty, start, count)
 
     def adapted(self) -> Self:
         """Return the adaptive Lasso that follows from this one's best fit."""
         if not self.penalty.penalised.any():
             return self
-        first = self.deviations * self._least_risk[1].drift
+        first = self.deviations * self._least_risk.fit.drift
         penalty = _tuning.adapt(self.penalty, self.problem, first)
         return replace(self, penalty=penalty, is_adapted=True)
 
@@ -75,7 +91,7 @@ class Criterion:
             return _tuning.theory_alpha(self.problem, self.penalty), start
         if self.is_adapted:
             return _tuning.adaptive_alpha(self.problem, self.penalty), start
-        return self._least_risk
+        return self._least_risk[:2]
 
     def minimize(self, alpha: float, start: Solution) -> Solution:
         """Return the penalised fit."""
@@ -122,6 +138,18 @@ class Criterion:
         least = _tuning.least_alpha(problem, self.penalty)
         top = max(top * (1 + 10 * TOL), least)  # clear of the error of the null fit
         return np.geomspace(top, min(top / _LEAST_RANGE, least), alphas)
+
+    def grids(self, alphas: int | FloatArray) -> Iterator[FloatArray]:
+        """Yield a grid that spares the hopeless dense end, and then the whole one.
+
+        The dense fits would take most of the time of a cross-validation.
+        """
+        whole = self.grid(alphas)
+        if not isinstance(alphas, np.ndarray) and self.penalty.penalised.any():
+            end = self._least_risk.hopeless
+            if whole[-1] < end < whole[0] / _LEAST_SHORT_RANGE:
+                yield np.geomspace(whole[0], end, alphas)
+        yield whole
 
     def path(self, alphas: FloatArray) -> Iterator[Solution]:
         """Yield the fit at each ``alpha``."""

@@ -10,7 +10,7 @@ from ouslope._core._anderson import Anderson
 from ouslope._fit._linearize import linearize, tame
 from ouslope._fit._noise import residual_sum
 from ouslope._fit._regression import Regression
-from ouslope._solvers import Penalty, Problem, Solution, Solver
+from ouslope._solvers import Penalty, Problem, Search, Solution, Solver
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 
@@ -18,7 +18,7 @@ from ouslope._typing import FloatArray
 Solve = Callable[[Problem, Solution, float, int], Solution]
 
 _MAX_ROUNDS = 30  # of linearising; coarse steps take about ten
-_N_MIXED = 5  # earlier rounds in Anderson's step, the usual choice
+_N_MIXED = 10  # earlier rounds in Anderson's step, which is the most that it keeps
 # The gap asked of the first round, and of later ones over the last move. It must stay
 # well below the next move, or the solver's error would steer the rounds.
 _FIRST_TOL, _TOL_PER_MOVE = 1e-4, 0.003
@@ -39,6 +39,7 @@ class Loss:
     start: FloatArray  # the pilot
     anchor: FloatArray  # the same, tamed
     precision: Lazy[FloatArray]  # the weights Ω of the residuals
+    search: Lazy[Search | None]  # the standard Lasso's, if it chose those weights
 
     def problem(
         self, drift: FloatArray, precision: FloatArray | None = None

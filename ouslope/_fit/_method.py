@@ -96,9 +96,11 @@ class Method:
         criterion, alphas, scores = self._criterion(loss), None, None
         match self.alpha:
             case "cv":
-                alphas = criterion.grid(self.alphas)
-                scores = self._score_folds(loss, summary, folds, alphas)
-                alpha = alphas[scores.mean(axis=1).argmax()]
+                for alphas in criterion.grids(self.alphas):
+                    scores = self._score_folds(loss, summary, folds, alphas)
+                    alpha = alphas[scores.mean(axis=1).argmax()]
+                    if alpha > alphas[-1]:
+                        break
                 start = Solution(loss.start)
             case "path":
                 alphas, gap = criterion.grid(self.alphas), 0.0
@@ -142,7 +144,8 @@ class Method:
                 raise ValueError(
                     f"Fold {k} of cv has no transition to test on. Use fewer folds."
                 )
-            fold = make_loss(Regression.of(train, loss.regression.settings), pilot)
+            regression = Regression.of(train, loss.regression.settings)
+            fold = make_loss(regression, pilot, like=loss)
             return held_out_scores(self._criterion(fold), test, alphas)
 
         n_threads = self.n_threads if _PYTHON_SERIES < len(pilot) <= BLAS_SERIES else 1

@@ -4,6 +4,7 @@ So every penalty and every ``alpha`` minimise the same loss.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ouslope._fit._linearize import linearize, tame
 from ouslope._fit._loss import Loss, find_fixed_point
 from ouslope._fit._regression import Regression
 from ouslope._moments import Forecast, Moments
-from ouslope._solvers import Problem, Solution, Solver, _tuning
+from ouslope._solvers import Problem, Search, Solution, Solver, _tuning
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 
@@ -61,8 +62,13 @@ def forecast_of(
     )
 
 
-def make_loss(regression: Regression, pilot: FloatArray | None = None) -> Loss:
-    """Return the loss about a ``pilot`` in the units of the data, or a new one."""
+def make_loss(
+    regression: Regression, pilot: FloatArray | None = None, like: Loss | None = None
+) -> Loss:
+    """Return the loss about a ``pilot`` in the units of the data, or a new one.
+
+    Its weights are diagonal or full ``like`` those of another loss, if one is given.
+    """
     if regression.scheme.is_linear and regression.settings.known_noise is not None:
         start = regression.separate  # nothing depends on a pilot
     elif pilot is None:
@@ -70,40 +76,53 @@ def make_loss(regression: Regression, pilot: FloatArray | None = None) -> Loss:
     else:
         start = regression.units.standard_drift(pilot)
     anchor = tame(regression, start)
-    precision = Lazy(partial(_choose_precision, regression, start, anchor))
-    return Loss(regression, start, anchor, precision)
+    weights = Lazy(partial(_choose_weights, regression, start, anchor, like))
+    precision = Lazy(lambda: weights.get().precision)
+    return Loss(
+        regression, start, anchor, precision, Lazy(lambda: weights.get().search)
+    )
 
 
-def _choose_precision(
-    regression: Regression, pilot: FloatArray, anchor: FloatArray
-) -> FloatArray:
+class _Weights(NamedTuple):
+    precision: FloatArray
+    search: Search | None = None
+    risk: float = 0.0  # of the forecasts of the fit that the search found
+
+
+def _choose_weights(
+    regression: Regression, pilot: FloatArray, anchor: FloatArray, like: Loss | None
+) -> _Weights:
     noise = _noise.score_noise(regression, pilot, anchor)
-    full, diagonal = _noise.invert(noise), 1 / noise.diagonal()
+    diagonal = 1 / noise.diagonal()
+    if like is not None and like.precision.get().ndim == 1:
+        return _Weights(diagonal)
+    full = _noise.invert(noise)
     if (
         full.ndim == 1
+        or like is not None
         or regression.settings.known_noise is not None
         or regression.count >= _LONG_PANEL * regression.size
         or not regression.lasso.penalised.any()
     ):
-        return full
+        return _Weights(full)
     # On a short panel the estimated correlations can cost more than they gain.
-    risk = partial(_forecast_risk, regression, pilot, anchor)
+    apart, pooled = (_try(regression, pilot, anchor, each) for each in (diagonal, full))
     # What one more parameter for each series costs, but no more than chance gives.
     margin = min(2 * regression.size, _CHANCE_GAIN)
-    return diagonal if risk(diagonal) + margin < risk(full) else full
+    return apart if apart.risk + margin < pooled.risk else pooled
 
 
-def _forecast_risk(
+def _try(
     regression: Regression, pilot: FloatArray, anchor: FloatArray, precision: FloatArray
-) -> float:
+) -> _Weights:
     """Estimate how well the Lasso with these weights predicts each series."""
     problem, count = linearize(regression, anchor, precision), regression.count
-    drift = _tuning.least_risk(problem, regression.lasso, Solution(pilot), count)[
-        1
-    ].drift
+    search = _tuning.least_risk(problem, regression.lasso, Solution(pilot), count)
+    drift = search.fit.drift
     used = np.count_nonzero(drift, axis=1)
     residual = _noise.residual_covariance(regression, drift, tame(regression, drift))
     variances = residual.diagonal() * np.maximum(regression.dof - used, 1)
     if precision.ndim == 2:  # pooling the series makes each entry cheaper
         used = used / (precision.diagonal() * _noise.variances(precision))
-    return float(count * np.log(variances).sum() + 2 * used.sum())
+    risk = count * np.log(variances).sum() + 2 * used.sum()
+    return _Weights(precision, search, float(risk))

@@ -34,6 +34,9 @@ class Penalty:
         """Multiply the penalty on each entry by a positive number."""
         return replace(self, factors=self.factors * factors)
 
+    def is_same(self, other: Self) -> bool:
+        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
     def norm(self) -> Norm:
         return Norm() if self.weights is None else SortedL1Norm(self.weights)
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,20 @@ _LEAST_LEVEL = 0.05
 _RATIO = 0.8  # between successive alphas; the risk is flat over such a step
 # It also ends after so many risks that far above the least, or at one hopelessly so.
 _PATIENCE, _MARGIN, _HOPELESS = 3, 20, 1000
+_DECISIVE = 300  # on collinear series a rise of tens can be followed by a deep fall
 _TIE = 1e-6  # risks this close differ by rounding, and the larger alpha keeps its place
 _ROUGH_SHARE = 0.01  # of the noise in a loss, that a steering fit may leave as its gap
 # The adaptive Lasso's offset to a first z, and its level in deviations of a score. With
 # these an entry stays if its z is above about 2.3, which 2% of the true zeros are.
 _ADAPTIVE_OFFSET, _ADAPTIVE_LEVEL = 0.5, 3
+
+
+class Search(NamedTuple):
+    """The ``alpha`` of least estimated risk, and its fit."""
+
+    alpha: float
+    fit: Solution
+    hopeless: float  # a smaller one where the risk has clearly turned up, or else zero
 
 
 def noise_level(problem: Problem, penalty: Penalty) -> float:
@@ -74,7 +84,7 @@ def follow_path(
 
 def least_risk(
     problem: Problem, penalty: Penalty, start: Solution, count: int
-) -> tuple[float, Solution]:
+) -> Search:
     """Go down a path until Stein's estimate of the risk has clearly turned up."""
     top = theory_alpha(problem, penalty) / _RATIO
     top *= penalty.noise_levels(problem).max() / noise_level(problem, penalty)
@@ -94,8 +104,8 @@ def least_risk(
             best, least, n_worse = (float(alpha), solution), risk, 0
         n_worse += risk > least + _MARGIN
         if n_worse == _PATIENCE or risk > least + _HOPELESS:
-            break
-    return best
+            return Search(*best, float(alpha) if risk > least + _DECISIVE else 0.0)
+    return Search(*best, 0.0)
 
 
 def adapt(penalty: Penalty, problem: Problem, drift: FloatArray) -> Penalty:

@@ -81,3 +81,21 @@ def test_threads_share_the_folds_without_changing_them():
     X = OUSimulator(np.eye(70), dt=0.1, random_state=0).sample(4000)
     one, two = (OULassoCV(alphas=5, dt=0.1, n_jobs=n).fit(X) for n in (1, 2))
     assert_allclose(one.cv_scores_, two.cv_scores_, rtol=1e-9)
+
+
+def test_the_grid_spares_its_dense_end_only_where_that_is_hopeless():
+    drift = make_sparse_drift(70, random_state=0)
+    X = OUSimulator(drift, dt=0.1, random_state=0).sample(2000)
+    whole, _ = OULasso(dt=0.1).regularization_path(X, alphas=10)
+    short, long = (OULassoCV(dt=0.1, alphas=grid).fit(X) for grid in (10, whole))
+    assert short.alphas_[-1] > 5 * whole[-1]
+    spared = long.cv_scores_.mean(axis=1)[whole < short.alphas_[-1]]
+    assert spared.max() < short.cv_scores_.mean(axis=1).max()
+
+
+def test_cross_rates_are_searched_past_a_plateau():
+    drift = make_sparse_drift(7, random_state=0)
+    X = OUSimulator(drift, dt=0.05, random_state=0).sample(2500)
+    X = np.column_stack([X[:, i] - X[:, j] for i in range(7) for j in range(i)])
+    model = OULassoCV(dt=0.05, alphas=8).fit(X)
+    assert model.alpha_ < model.alphas_[0] / 10
