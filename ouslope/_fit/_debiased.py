@@ -14,8 +14,8 @@ from ouslope._typing import FloatArray
 _FEW_SERIES = 6
 _SMALL_SAMPLE = 15  # rows; a cavity's variance is too low by about so many over all
 # Of each series' variance. Levels that wander make the Gram matrix seem more singular
-# than it is; on real panels, five times as much lost the rate of false edges.
-_RIDGE = 0.03
+# than it is; on real panels, three times as much lost the rate of false edges.
+_RIDGE = 0.05
 
 
 def trusts_prior(posterior: Posterior, adjustment: Adjustment | None) -> bool:
@@ -71,7 +71,7 @@ def debias(
             np.fill_diagonal(drift, cavity[0].diagonal())
     else:
         # Between twins the prior may settle on either, which the cavities hide.
-        has_twin = regression.units.embed(1.0 * posterior.local.has_twin) > 0
+        has_twin = regression.units.embed(posterior.local.has_twin.astype(float)) > 0
         drift, errors = np.where(has_twin, plain, cavity)
 
     if adjustment and "moving_mean" in adjustment.names:
@@ -82,13 +82,16 @@ def debias(
 def _least_squares(
     posterior: Posterior, adjustment: Adjustment | None, *, is_plain: bool
 ) -> tuple[FloatArray, FloatArray]:
-    """Return a Newton step from the posterior mean, and its variances."""
-    regression, mean = posterior.regression, posterior.beliefs.mean
+    """Return a Newton step from a sparse estimate, and its variances."""
+    regression, local = posterior.regression, posterior.local
+    ridge = _RIDGE if adjustment and adjustment.has_memory and not is_plain else 0
     if adjustment is None or not adjustment.n_drivers:
-        step, variance = posterior.local.newton(mean, 0)
-        return mean + step, variance * posterior.inflation
-    step, variance = posterior.local.newton(mean, 0 if is_plain else _RIDGE)
-    # The drivers took part of the information, and what is spurious with it.
-    share = regression.units.select(adjustment.share)
+        start = posterior.beliefs.mean
+        step, variance = local.newton(start, ridge)
+        return start + step, variance * posterior.inflation
+    # Along the drivers the rows follow the fit that took them out, and not the truth.
+    # So that part of the information is gone, and what is spurious with it.
+    start, share = posterior.sparse.get(), regression.units.select(adjustment.share)
+    step, variance = local.newton(start, ridge)
     inflation = posterior.inflation / spurious_inflation(regression)
-    return mean + step / share, variance * inflation / share
+    return start + step / share, variance * inflation / share

@@ -80,7 +80,11 @@ class Local:
         """Whether another series all but repeats each entry's target, or its source."""
         gram = repair(self.problem.gram, self.problem.gram.diagonal(), RIDGE)
         targets, sources = (
-            np.sum(np.abs(to_correlation(np.linalg.inv(each))[1]) > _TWINS, axis=1) > 1
+            np.sum(
+                np.abs(to_correlation(np.linalg.inv(each).view(float))[1]) > _TWINS,
+                axis=1,
+            )
+            > 1
             for each in (self.noise, gram)
         )
         return np.asarray(targets[:, None] | sources)

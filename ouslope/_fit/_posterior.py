@@ -1,6 +1,7 @@
 """The posterior of the drift: propagate, and linearise again, until both settle."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,9 @@ from ouslope._linalg import or_infinite
 from ouslope._moments import Summary
 from ouslope._posterior import Beliefs, Likelihood, Propagation
 from ouslope._readings import Shortfall
+from ouslope._state import Lazy
 from ouslope._typing import FloatArray
+from ouslope._units import Units
 
 _MAX_ROUNDS = 60  # most fits take 7 to 20
 _NEAR, _SETTLED = 0.25, 0.03  # moves, in standard errors: to linearise again, to stop
@@ -34,6 +37,7 @@ class Posterior:
     beliefs: Beliefs
     local: Local
     inflation: FloatArray  # of the variances, which those of ``beliefs`` include
+    sparse: Lazy[FloatArray]  # the adaptive Lasso, as the adjustments fitted it
     n_iter: int
     is_sound: bool = True  # else the mean is the pilot, and the cavities are of no use
 
@@ -47,12 +51,20 @@ class _Filling:
     variance: FloatArray  # of their scores
 
     @classmethod
-    def of(cls, shortfall: Shortfall, loss: Loss, duration: float) -> Self:
-        units, deviations = loss.regression.units, shortfall.deviations(duration)
+    def of(
+        cls,
+        shortfall: Shortfall,
+        duration: float,
+        units: Units,
+        sparse: Lazy[FloatArray],
+    ) -> Self:
         filler = units.standard_drift(shortfall.lent / or_infinite(shortfall.lost))
         if not (is_known := units.select(shortfall.lost > 0)).all():
-            filler = np.where(is_known, filler, sparse_fit(loss, deviations))
-        share, variance = map(units.select, (shortfall.share(duration), deviations**2))
+            filler = np.where(is_known, filler, sparse.get())
+        share, variance = map(
+            units.select,
+            (shortfall.share(duration), shortfall.deviations(duration) ** 2),
+        )
         return cls(share, filler, variance)
 
     def given(self, borrowed: FloatArray) -> Self:
@@ -72,7 +84,10 @@ def find_posterior(
     inflation = spurious_inflation(regression)
     if summary.volatility is not None:
         inflation = inflation * regression.units.select(summary.volatility.inflation)
-    filling = _Filling.of(shortfall, loss, summary.duration) if shortfall else None
+    deviations = shortfall.deviations(summary.duration) if shortfall else None
+    sparse, filling = Lazy(partial(sparse_fit, loss, deviations)), None
+    if shortfall:
+        filling = _Filling.of(shortfall, summary.duration, regression.units, sparse)
 
     first = local = Local.of(regression, drift, np.count_nonzero(drift, axis=1))
     likelihood = _likelihood(regression, local, inflation, filling)
@@ -83,7 +98,9 @@ def find_posterior(
             state.measure()
         move = state.weigh()
         if not wait:
-            found = Posterior(regression, state.beliefs(), local, inflation, n_iter)
+            found = Posterior(
+                regression, state.beliefs(), local, inflation, sparse, n_iter
+            )
             left = np.maximum(move, _lag(regression, found.beliefs, drift))
             if best is None or left < least:
                 best, least = found, left if n_steps else np.inf
@@ -106,7 +123,9 @@ def find_posterior(
             state.take(_likelihood(regression, local, inflation, seen))
 
     assert best is not None
-    if regression.dof >= _WORSE_ROWS and _fits(regression, best.beliefs.mean, loss.start):
+    if regression.dof >= _WORSE_ROWS and _fits(
+        regression, best.beliefs.mean, loss.start
+    ):
         return best
     beliefs = replace(best.beliefs, mean=loss.start, slopes=1.0 * (loss.start != 0))
     return replace(best, beliefs=beliefs, local=first, is_sound=False)
