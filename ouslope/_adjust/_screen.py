@@ -83,9 +83,9 @@ class Sketcher:
         blocks, _, last, echoes = sketch
         columns = Columns.plain(moments)
         design = design_of(moments, columns, np.empty(0))
-        if self.has_long_paths and (
-            design.wanders or _echoes(echoes, moments, columns, design)
-        ):
+        if self.has_long_paths and design.wanders:
+            return True
+        if _echoes(echoes, moments, columns, design):
             return True
         waves = self.plan.waves[np.flatnonzero(self.plan.waves.orders <= _N_ORDERS)]
         plan, bins = (

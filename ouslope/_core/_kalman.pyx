@@ -9,7 +9,7 @@ means. ``store[slots[t]]`` holds the covariance of ``x`` before the step, the pr
 of the surprises, and the gain. Rows share a slot once these have settled.
 """
 
-from libc.math cimport fabs, log
+from libc.math cimport INFINITY, fabs, log
 from libc.string cimport memcmp, memcpy, memset
 from scipy.linalg.cython_lapack cimport dpotrf, dtrtri
 
@@ -105,9 +105,10 @@ def follow_gains(
                 root[i * k + i] += noise[seen[i]]
             if k:
                 dpotrf("U", &k, root, &k, &failed)
-                if failed:
-                    break
-                dtrtri("U", "N", &k, root, &k, &failed)
+                if failed:  # the model is absurd, and learns nothing from the row
+                    k, volumes[t] = 0, INFINITY
+                else:
+                    dtrtri("U", "N", &k, root, &k, &failed)
             memset(white, 0, k * d * sizeof(double))
             for i in range(k):
                 volumes[t] -= log(root[i * k + i])
@@ -126,8 +127,6 @@ def follow_gains(
             symmetrize(d, state)
             is_steady = has_settled(d, state, &store[slot, 0, 0, 0], variances)
             t += 1
-    if failed:
-        raise np.linalg.LinAlgError("The covariance of a row is not positive definite.")
     return t
 
 

@@ -46,9 +46,9 @@ def diagnose(
 
     if review.is_unmet:
         troubles["adjust"] = (
-            "Earlier rows help to predict the next, as under a moving mean or hidden "
-            "drivers, but the paths are too short to allow for that, so edges may be "
-            "false. Pass whole paths rather than transitions(X)."
+            "Earlier rows help to predict the next, as under a moving mean, hidden "
+            "drivers or measurement noise, but the paths are too short to tell which, "
+            "so edges may be false. Pass whole paths rather than transitions(X)."
         )
     has_memory = review.adjustment is not None and review.adjustment.has_memory
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from ouslope._adjust import Explained, Request, Review, review, sketch
 from ouslope._fit._describe import describe
 from ouslope._fit._folds import Folds
@@ -17,10 +19,20 @@ from ouslope._fit._settings import Settings
 from ouslope._fit._sharpening import Sharpened, Sharpening
 from ouslope._fit._sparse import sparse_fit
 from ouslope._input import Timeline
-from ouslope._moments import Bins, Reading, Source, Summary, sum_rows
+from ouslope._linalg import independent_part
+from ouslope._moments import Bins, Reading, Source, Summary, TooLittleData, sum_rows
 from ouslope._moments._views import Tapped
 from ouslope._process import Process
 from ouslope._readings import Readings, Sensor, Survey, may_fill, nothing_known
+
+_ROWS_PER_SERIES, _FEWEST_ROWS = 3, 20  # for two kinds of noise and a drift
+_LEAST_LENGTH = 2  # steps of a path, since noise shows in successive moves
+_COLLINEAR = 1e-6  # of a variance; a spread saved beside its legs has only rounding
+_UNMET = (
+    "The rows look as if they called for {!r}, so the rates may be far off. It is not "
+    "allowed for, since {}"
+)
+_UNSETTLED = "its fit did not settle. If you know that it applies, name it in adjust."
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class FirstSums:
     readings: Readings
     mending: Mending | None
     drawn: Filled | Sharpened | None  # the source, if any of its cells are draws
+    unmet: str | None = None  # why a blur that the rows call for is not allowed for
 
 
 @dataclass(frozen=True)
@@ -62,7 +75,10 @@ class Task:
         mending, readings = mend(given, bounds, settings, self.method, past, last)
         if readings.sensor and past.process:  # a long stream goes on from what it knows
             found = Review(past.history, past.adjustment)
-            model = self._model(mending, found, self._learnt(), readings.sensor)
+            process = self._learnt()
+            model = self._model(
+                mending, found, process, readings.sensor.widened(process)
+            )
             return self._sum(readings, mending, Sharpened(model, past.summary))
         if first and not mending:
             return replace(first, readings=readings)
@@ -77,23 +93,36 @@ class Task:
         if sensor is None or first.readings.sensor:
             return first, regression, found
 
-        rough = describe(first.summary, regression, regression.separate)
-        model, is_settled = learn_sensor(
-            self._model(first.mending, found, rough, sensor),
-            regression,
-            self.method,
-            is_trial=bool(found.blur),
-        )
-        if is_settled or not found.blur:
-            readings = first.readings.with_sensor(model.sensor)
-            drawn = Sharpened(model, self.past.summary, is_settled=is_settled)
-            sharp = self._sum(readings, first.mending, drawn)
-            sharper, left = self._review(sharp, may_blur=False)
-            # Under "auto" the sensor must explain the memory that it was tried for.
-            if not (found.blur and left.contradicts(found.blur)):
-                return sharp, sharper, left
+        if regression.count < (
+            needed := max(_ROWS_PER_SERIES * regression.size, _FEWEST_ROWS)
+        ):
+            raise TooLittleData(
+                f"{sensor.names[0]!r} needs {needed} transitions of these series, and "
+                f"there are {regression.count}. Pass more rows."
+            )
+        obstacle = _obstacle(regression, self.timeline)
+        if obstacle and not found.blur:
+            raise ValueError(f"{sensor.names[0]!r} cannot be allowed for: {obstacle}")
+        if not obstacle:
+            rough = describe(first.summary, regression, regression.separate)
+            start = self._model(first.mending, found, rough, sensor)
+            is_trial = found.blur is not None
+            model, is_settled = learn_sensor(
+                start, regression, self.method, is_trial=is_trial
+            )
+            if is_settled or not is_trial:
+                drawn = Sharpened(model, self.past.summary, is_settled=is_settled)
+                readings = first.readings.with_sensor(model.sensor)
+                sharp = self._sum(readings, first.mending, drawn)
+                sharper, left = self._review(sharp, may_blur=False)
+                # Under "auto" the sensor must explain the memory that it was tried for.
+                if not (found.blur and left.contradicts(found.blur)):
+                    return sharp, sharper, left
+            elif model.is_loud:
+                obstacle = _UNSETTLED
         assert found.without_blur is not None
-        return first, regression, found.without_blur()
+        unmet = obstacle and _UNMET.format(found.blur, obstacle)
+        return replace(first, unmet=unmet), regression, found.without_blur()
 
     def _sum(
         self,
@@ -156,3 +185,23 @@ class Task:
             sensor,
         )
         return model.with_holes() if mending else model
+
+
+def _obstacle(regression: Regression, timeline: Timeline) -> str | None:
+    """Return why these rows cannot tell the state from its readings, if they cannot."""
+    if timeline.length < _LEAST_LENGTH:
+        return "it needs paths of three rows. Pass whole paths, not transitions(X)."
+    gram, square = regression.gram, regression.main.square
+    is_moving = (
+        square.diagonal() > _COLLINEAR * gram.diagonal() / regression.duration**2
+    )
+    kept = np.flatnonzero(is_moving)
+    if len(kept):
+        kept = kept[independent_part(square[np.ix_(kept, kept)], _COLLINEAR)[0]]
+    if len(kept) == regression.size:
+        return None
+    spare = np.delete(np.flatnonzero(regression.units.varying), kept)[0]
+    return (
+        f"column {regression.settings.names[spare]!r} is a counter, a duplicate or a "
+        "linear combination of other columns, and has no noise of its own. Drop it."
+    )

@@ -24,6 +24,7 @@ from ouslope._readings import (
 )
 from ouslope._typing import FloatArray, IndexArray
 
+_LOUD = 0.05  # of the noise of a step; a rate grows by twice this share
 _UNSETTLED = (
     "The fit of the measurement noise or the averages did not settle, so the rows may "
     "not follow that model. Try adjust='auto', or pass more rows."
@@ -58,6 +59,12 @@ class Sharpening:
     @property
     def white(self) -> FloatArray:
         return self.sensor.white(self.process)
+
+    @property
+    def is_loud(self) -> bool:
+        """Whether to ignore the blur would change a typical rate by over a tenth."""
+        steps = self.process.step * self.process.noise.diagonal()
+        return self.sensor.is_averaged or bool(np.median(self.white / steps) > _LOUD)
 
     def with_holes(self) -> Self:
         return replace(self, lost=lost_time(self.rows, self.bounds, self.process))

@@ -10,6 +10,4 @@ _TOL = 1e-5  # far below the noise, and later steps mend what is left
 def sparse_fit(loss: Loss, deviations: FloatArray | None) -> FloatArray:
     """Return the adaptive Lasso, which is the same whichever estimator asks."""
     criterion = Criterion(loss, loss.regression.lasso, _TOL).eased(deviations).adapted()
-    if not criterion.is_adapted:
-        return loss.start
     return criterion.minimize(*criterion.choose("auto")).drift

@@ -173,4 +173,6 @@ def _troubles(
     troubles = diagnose(jumps, choice.regression, choice.solution.drift, found, plain)
     if first.mending and first.mending.message:
         troubles = {"faults": first.mending.message} | troubles
+    if first.unmet:
+        troubles["blur"] = first.unmet
     return troubles | (first.drawn.troubles if first.drawn else {})

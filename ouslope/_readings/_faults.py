@@ -59,7 +59,7 @@ class Faults:
         cls, bounds: IndexArray, step: float, known: Process | None, chunk: Chunk
     ) -> Self:
         """Find the codes in a chunk, and count the leaps and returns of the rest."""
-        codes = cls.codes_of(chunk.rows, known)
+        codes = cls.codes_of(chunk.rows, known) + cls(false_starts(chunk))
         gaps = links_of(chunk, bounds, step) / step
         rows = codes.mask(chunk.rows, gaps)
         counts, rule = _measure(rows, gaps)
@@ -105,6 +105,23 @@ class Faults:
             mark_spikes(rows, gaps, rule, marked.view(np.uint8), is_causal)
             rows[marked] = np.nan
         return rows
+
+
+def false_starts(chunk: Chunk) -> FloatArray:
+    """Return the column and the value of each first reading that is no start.
+
+    It lies further from all the others than they span, and the next is among them. A
+    far start would decay. No leap leads to such a reading, so it is no spike.
+    """
+    if chunk.offset or len(chunk.rows) < FEW_ROWS:
+        return np.empty((0, 2))
+    (first, second), rest = chunk.rows[:2].astype(float), chunk.rows[2:]
+    low, high = np.fmin.reduce(rest).astype(float), np.fmax.reduce(rest).astype(float)
+    middle, span = low / 2 + high / 2, high / 2 - low / 2
+    is_false = (np.abs(first - middle) > 3 * span) & (
+        np.abs(second - middle) < 1.2 * span
+    )
+    return np.column_stack([np.flatnonzero(is_false), first[is_false]])
 
 
 def _is_leapt_to(series: NDArray[Any], value: float, codes: list[float]) -> bool:

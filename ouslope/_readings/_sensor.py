@@ -53,6 +53,12 @@ class Sensor:
         noise = process.units.standard_covariance(self.noise)
         return replace(process, noise=noise, jump_noise=0 * noise, step_laws=None)
 
+    def widened(self, process: Process) -> Self:
+        """Give the series that have only begun to vary the noise of ``process``."""
+        own = process.units.natural_covariance(process.noise).diagonal()
+        added = np.diag(own * (self.noise.diagonal() == 0))
+        return replace(self, noise=self.noise + added, measured=self.measured + added)
+
     def white(self, process: Process) -> FloatArray:
         """Return ``variance`` in the standard units of ``process``."""
         return self.variance[process.units.varying] / process.units.scale**2

@@ -8,11 +8,13 @@ import numpy as np
 from scipy import special
 from scipy.ndimage import uniform_filter1d
 
+from ouslope._linalg import or_infinite
 from ouslope._process import Process
 from ouslope._readings._sensor import Sensor
 from ouslope._typing import FloatArray, IndexArray
 
 _WINDOW = 41  # rows, which follow a crisis and give one series' variance to a third
+_LONG = 10  # windows, most of which are then usual
 _CHANCE = 5.0  # standard errors, which no Gaussian path of a million rows reaches
 _SLIGHT = 1.5  # octaves of the variance, which change a gain by too little to matter
 _OCTAVES = -3, 14  # the calmest spell that noise lets show, and a far start
@@ -32,8 +34,12 @@ def find_spells(
     own = 2 * law.diagonal()[-d:] / (1 + slopes[-d:].diagonal().clip(0, 1))
     own *= 2 / 3 if sensor.is_averaged else 1
     lengths = np.minimum(steps / process.step, 1 / own.mean())[:, None]
-    roots = np.sqrt(np.abs(moves) / np.sqrt(own * lengths + white), dtype=np.float32)
-    is_moving = roots > 0
+    # A series that is unchanged on most days is measured by the days it moves.
+    sizes = np.abs(moves)
+    sizes[np.isnan(steps)] = np.nan
+    is_moving = sizes > 0
+    moving = is_moving.sum(axis=0) / or_infinite(np.sum(sizes >= 0, axis=0))
+    roots = np.sqrt(sizes * np.sqrt(moving / (own * lengths + white)), dtype=np.float32)
     counts = is_moving.sum(axis=1).astype(float)
     totals = np.where(is_moving, roots, 0).sum(axis=1) / _MEAN_ROOT
     if np.count_nonzero(counts) < _WINDOW:
@@ -49,6 +55,8 @@ def find_spells(
         for part in (totals, counts, np.sign(counts))
     )
     ratios = ((totals + 1) / (counts + 1)) ** 4
+    if len(means) > _LONG * _WINDOW:  # whatever the shape of the noise
+        ratios /= np.median(ratios[n_rows > 1])
     is_clear = np.abs(np.log(ratios)) * np.sqrt(n_rows.clip(0)) > _CHANCE * scatter
     share = np.mean(own / (own + white))
     octaves = np.log2(np.maximum(1 + (ratios - 1) / share, 2.0 ** _OCTAVES[0]))

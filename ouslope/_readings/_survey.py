@@ -9,7 +9,7 @@ from ouslope._core._leaps import count_returns, sum_moves
 from ouslope._input._codes import list_codes
 from ouslope._input._steps import count_steps
 from ouslope._moments import Chunk
-from ouslope._readings._faults import FEW_ROWS, RETURNING, Faults
+from ouslope._readings._faults import FEW_ROWS, RETURNING, Faults, false_starts
 from ouslope._state import stored
 from ouslope._typing import BoolArray, FloatArray
 
@@ -54,7 +54,7 @@ class Survey:
 
 def _may_be_faulty(chunk: Chunk, usual: FloatArray, is_odd: BoolArray) -> bool:
     """Tell faults from jumps as far as one chunk can, the cheap signs first."""
-    if len(chunk.rows) < FEW_ROWS or list_codes(chunk.rows):
+    if len(chunk.rows) < FEW_ROWS or list_codes(chunk.rows) or len(false_starts(chunk)):
         return True
     leaps, returns = count_returns(chunk.rows, chunk.steps, _LARGE * usual)
     if not (2 * returns > RETURNING * leaps)[is_odd].any():  # the way back leaps too

@@ -50,7 +50,7 @@ class Variogram:
 
     @np.errstate(invalid="ignore")
     def guess(self, rough: Process, sensor: Sensor) -> tuple[Process, Sensor]:
-        """Return the series one at a time. Those seldom read stay as in ``rough``."""
+        """Return the series one at a time, in the units of a ``rough`` process."""
         units, step = rough.units, rough.step
         counts = self.counts[:, units.varying]
         scale = 2 * units.scale**2 * or_infinite(counts)
@@ -69,9 +69,13 @@ class Variogram:
         noise = 2 * own * rate / -np.expm1(-rate * step)
 
         is_read = (counts.min(axis=0) > _FEW) & (noise > 0)
-        rate = np.where(is_read, rate, rough.drift.diagonal())
-        noise = np.diag(np.where(is_read, noise, rough.noise.diagonal()))
-        variance = units.natural_covariance(np.diag(is_read * white)).diagonal().copy()
+        # A series that is seldom read starts with some memory between its readings, or
+        # they could not move its rate. They say little of its noise, so that is usual.
+        usual = np.median((white / total)[is_read]) if is_read.any() else 0
+        white = np.where(is_read, white, usual * total)
+        rate = np.where(is_read, rate, counts[2] / counts[2].max() / step)
+        noise = np.diag(np.where(is_read, noise, 2 * rate * (total - white)))
+        variance = units.natural_covariance(np.diag(white)).diagonal().copy()
         noise = units.natural_covariance(noise)
         sensor = replace(sensor, variance=variance, noise=noise, measured=noise)
         return sensor.under(replace(rough, drift=np.diag(rate))), sensor

@@ -68,3 +68,13 @@ def test_true_jumps_keep_every_cell():
         X = OUSimulator(drift, jumps=jumps, dt=dt, random_state=seed).sample(2000)
         n_faulty += OULasso(dt=dt, adjust=["faults"]).fit(X).n_faults_ > 0
     assert n_faulty <= 1
+
+
+@pytest.mark.parametrize("first", [0, 88.3])
+def test_a_false_start_is_a_fault(X, first, distance):
+    rows = X + 95
+    rows[0, :2] = first
+    with pytest.warns(PathWarning, match="2 reading"):
+        model = OULasso(dt=0.1).fit(rows)
+    assert model.adjustments_ == ("faults",)
+    assert distance(model, OULasso(dt=0.1).fit(X)) < 0.1

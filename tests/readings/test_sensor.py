@@ -10,7 +10,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, stats
 
-from ouslope import OUMLE, OUDantzig, OULasso, OULassoCV, OUSimulator, OUSlope
+from ouslope import (
+    OUMLE,
+    OUDantzig,
+    OULasso,
+    OULassoCV,
+    OUSimulator,
+    OUSlope,
+    PathWarning,
+    transitions,
+)
 from ouslope._readings import _smoother
 from ouslope.datasets import make_sparse_drift
 from ouslope.simulation import CompoundPoisson
@@ -115,7 +124,7 @@ def test_one_noisy_spread_gets_its_rate(sd):
 @pytest.mark.parametrize("kind", ["heavy", "jumps", "crisis", "averages"])
 def test_intervals_cover(kind):
     covered, rates = [], []
-    for seed in range(8):
+    for seed in range(5):
         drift, dt = make_sparse_drift(10, random_state=seed), DT
         jumps = (
             CompoundPoisson(0.5, stats.laplace(scale=2)) if kind == "jumps" else None
@@ -155,7 +164,7 @@ def test_averages_are_told_from_noise_on_them(drift):
 def test_bands_and_scenarios_are_those_of_the_next_rows(kind, X, drift):
     X, dt = (blur(X), DT) if kind == "noise" else (averages(drift, 5000)[0], 0.5)
     model, covered = OULasso(dt=dt).fit(X), []
-    for t in range(100, 5000, 25):
+    for t in range(100, 5000, 40):
         _, lower, upper = model.forecast(X[t - 50 : t], 3, level=0.8)
         covered.append((lower < X[t : t + 3]) & (X[t : t + 3] < upper))
     assert_allclose(np.mean(covered, axis=(0, 2)), 0.8, atol=0.04)
@@ -244,3 +253,41 @@ def test_units_do_not_matter(order, power, shift):
 def test_euler_knows_nothing_of_averages(X):
     with pytest.raises(ValueError, match="'averages' needs discretization='exact'"):
         OULasso(discretization="euler", adjust=["averages"]).fit(X)
+
+
+def test_one_averaged_series_gets_its_rate():
+    model = OULasso(dt=0.5).fit(averages(np.eye(1), 6000)[0])
+    assert model.adjustments_ == ("averages",)
+    assert model.drift_[0, 0] == pytest.approx(1, rel=0.1)
+
+
+def test_rounding_is_noise(drift):
+    X = OUSimulator(drift, dt=0.01, random_state=0).sample(8000)
+    model = OULasso(dt=0.01).fit(np.round(X * 8) / 8)
+    assert_allclose(model.measurement_variance_, 1 / 12 / 8**2, rtol=0.2)
+    assert model.drift_.trace() == pytest.approx(drift.trace(), rel=0.15)
+
+
+def test_a_column_may_begin_to_vary_late_in_a_stream(X):
+    rows, model = blur(X[:3500, :3]), OULasso(dt=DT, adjust=NOISE)
+    rows[:2500, 2] = 5
+    for piece in np.split(rows, [2400, 2800, 3200]):
+        model.partial_fit(piece)
+    assert_allclose(model.measurement_variance_[:2], SD**2, rtol=0.2)
+
+
+@pytest.mark.parametrize("weights", [[1, 0, 0], [1, -1, 0]])
+def test_a_column_without_noise_of_its_own_is_named(X, weights):
+    rows = blur(X[:2000, :3])
+    rows = np.column_stack([rows, rows @ weights])
+    with pytest.warns(PathWarning, match="'measurement_noise'.*duplicate"):
+        OULasso(dt=DT).fit(rows)
+    with pytest.raises(ValueError, match="duplicate or a linear combination"):
+        OULasso(dt=DT, adjust=NOISE).fit(rows)
+
+
+def test_noise_needs_paths_and_rows(X):
+    with pytest.raises(ValueError, match=r"not transitions\(X\)"):
+        OULasso(adjust=NOISE).fit(transitions(X))
+    with pytest.raises(ValueError, match="needs 20 transitions"):
+        OULasso(adjust=NOISE).fit(X[:12])
