@@ -16,9 +16,6 @@ from ouslope._state import stored
 from ouslope._typing import FloatArray, IndexArray
 
 _LEAST_SHARE = 1e-4  # for series never seen together, whose intervals are then vast
-# Of a score's variance. Trimmed draws and small biases leave this much even where the
-# rows say nothing, and a division by a tiny share would make edges of it.
-_LEAST_NOISE = 0.02
 # Readings show one shock however far apart, and less of it jointly if they do not
 # coincide. This power is exact for random holes in half of the cells.
 _PAIRED = 0.7
@@ -91,7 +88,7 @@ class Shortfall:
     def deviations(self, duration: float) -> FloatArray:
         """Return that of each entry's score, over what whole rows would give."""
         return np.sqrt(
-            np.clip(1 - (self.lost - self.noisy) / duration, _LEAST_NOISE, 1)
+            np.clip(1 - (self.lost - self.noisy) / duration, _LEAST_SHARE, 1)
         )
 
     def restore(
