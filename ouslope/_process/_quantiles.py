@@ -57,6 +57,7 @@ def _order_statistics(
     A sample of the errors gives bounds just inside the two ranks, so that only what
     lies beyond those needs sorting. Where a bound falls short, all errors are sorted.
     """
+    deviations = np.ascontiguousarray(deviations)
     depths = np.array([ranks[0], _N_DRAWS - 1 - ranks[1]])
     sample = np.sort(
         jumped[:, ::_THINNING] + np.outer(deviations, _NORMAL[::_THINNING])

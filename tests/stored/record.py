@@ -49,10 +49,13 @@ def moved_tables(plain):
     pushed = signal.lfilter([0, 1], [1, -0.8], inputs, axis=0) @ DRIFT[1:]
     season = np.sin(2 * np.pi * np.arange(n) / PERIOD)[:, None] * [2, 0, 1]
     drifting = rng.normal(0, 0.2, (n, 3)).cumsum(axis=0)
+    noisy = plain + np.random.default_rng(2).normal(0, 0.5, plain.shape)
     return {
         "inputs": inputs,
         "moved": plain + pushed + season + drifting,
         "moments": 0.2 * np.sort(rng.choice(2 * n, n, replace=False)) / 2,
+        "noisy": noisy,
+        "holed": np.where(rng.random(plain.shape) < 0.1, np.nan, noisy),
         "panel": plain.reshape(40, -1, 3) + rng.normal(0, 3, (40, 1, 3)),
     }
 
@@ -139,6 +142,10 @@ def make_models(tables):
         model = OULasso(dt=0.2, adjust=several)
         yield f"{name}-framed", fit(model, "framed", "partial_fit", n)
     yield "grown-weekly", fit(OULasso(dt=0.2), "weekly", "partial_fit", N_GROWN)
+
+    yield "sensor-holed", fit(OULasso(dt=0.2, adjust=["measurement_noise"]), "holed")
+    yield "averages-calm", fit(OUMLE(dt=0.2, adjust=["averages"]), "calm")
+    yield "grown-noisy", fit(OULasso(dt=0.2), "noisy", "partial_fit", N_GROWN)
 
     for cls in ouslope.RIECovariance, ouslope.ThresholdedCovariance:
         for kind in "days", "constant":

@@ -28,6 +28,7 @@ from record import (
 
 import ouslope
 from ouslope import OULasso, OUSimulator
+from ouslope._state import FORMAT
 
 pytestmark = pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
 HERE = Path(__file__).parent
@@ -75,7 +76,7 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     data = read(tables, kind)
     answers = ask(model, data)
     for key, value in expected.items():
-        if key == "conf_int":
+        if key == "conf_int" and path.parent.name != f"format_{FORMAT}":
             assert_same_intervals(answers[key], value)
         elif (key, kind) == ("simulated", "constant"):
             pass  # the root of a singular noise, and so the draw, depends on LAPACK
