@@ -2,7 +2,8 @@
 
 Gradient steps on a working set come first. Where they prove slow, as on dense fits of
 correlated series, ADMM takes over, and where that does, as on nearly collinear ones,
-Newton's method. The loop stops on a duality gap, or else returns its best iterate.
+Newton's method. A Lasso with few non-zeros is first given to an active-set method. The
+loop stops on a duality gap, or else returns its best iterate.
 """
 
 from functools import cached_property
@@ -14,6 +15,7 @@ from ouslope._core._admm import ADMM
 from ouslope._core._descent import descend
 from ouslope._core._metric import Metric
 from ouslope._core._objective import Objective
+from ouslope._core._pivots import pivot
 from ouslope._linalg import EPS, independent_part
 from ouslope._solvers._factors import choose_metric
 from ouslope._solvers._newton import Newton
@@ -88,6 +90,7 @@ class Solver:
         stage = start.stage if self._is_by_row else min(start.stage, _SPLITTING)
         method: ADMM | Newton | None = None
         boosts, record, n_iter = cycle(_BOOSTS), np.inf, 0
+        may_pivot = self.penalty.weights is None
         loss, penalty, gap = self._evaluate(x, alpha, stage)
         best = x.copy(), loss, penalty, gap
         while gap > tol and n_iter < max_iter:
@@ -96,6 +99,8 @@ class Solver:
                 reduction = max(reduction, _LEAST_LEFT)
                 if not descend(self._objective, self._metric, x, alpha, reduction):
                     stage = _SPLITTING
+            elif may_pivot and not method and pivot(self._objective, x, alpha):
+                may_pivot = False
             elif stage == _SPLITTING:
                 method = method or self._admm(x, alpha, next(boosts))
                 method.run(x, reduction)

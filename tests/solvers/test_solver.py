@@ -124,6 +124,23 @@ def test_strong_factors_do_not_slow_the_gradient_steps(seed, n_factors, full):
     assert (np.abs(score) <= bounds + 1e-5).all()
 
 
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_collinear_series_are_solved_by_one_round_of_pivots(seed, full):
+    rng = np.random.default_rng(seed)
+    mixing = rng.standard_normal((10, 4))
+    mixing[1] = mixing[0]
+    gram = mixing @ mixing.T
+    precision = np.linalg.inv(gram + 1e-3 * np.eye(10)) if full else np.ones(10)
+    problem = Problem(precision, gram, rng.standard_normal((10, 10)) @ gram, 1.0)
+    start, alpha = Solution(np.zeros((10, 10)), stage=1), 0.01
+    fit = Solver(problem, Penalty(np.ones((10, 10)))).solve(alpha, start, 1e-6, 1)
+
+    score, on = problem.score(fit.drift) / problem.scales, fit.drift != 0
+    assert_allclose(score[on], alpha * np.sign(fit.drift[on]), atol=1e-8)
+    assert np.abs(score).max() <= alpha + 1e-8
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_an_interrupt_stops_a_long_solve_within_a_second():
     solver = Solver(*make_case(0, 400, 1e8, full=True, slope=True))

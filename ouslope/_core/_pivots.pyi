@@ -1,0 +1,4 @@
+from ouslope._core._objective import Objective
+from ouslope._typing import FloatArray
+
+def pivot(objective: Objective, x: FloatArray, alpha: float) -> bool: ...
