@@ -90,10 +90,8 @@ def find_fixed_point(
             break
         if size < least:
             best, best_move, least = point.copy(), move, size
-        if (
-            size > _SETBACK * last and size > _CLEAR_MOVE * enough
-        ):  # go back, and less far
-            mixer.restart()
+        if size > _SETBACK * last and size > _CLEAR_MOVE * enough:
+            mixer.restart()  # go back, and less far
             point, move, size, damping = best.copy(), best_move, least, damping / 2
         last = size
         mixer.advance(point.reshape(-1), damping * move.ravel())
