@@ -9,6 +9,9 @@ from ouslope._typing import FloatArray
 # The share of a variance that factors leave: what single precision can still resolve,
 # and on average the most at which their metric saves more than it costs.
 _LEAST_OWN, _MOST_OWN = 1e-4, 0.7
+# The factors' eigenvalues together, over the mean of the rest, from which it saves time
+# on the windows of 54 banks. Few series need strong factors for that.
+_LEAST_SPREAD = 90
 _N_POWERS = 3  # of inverse iteration; a strong factor stands far above the next
 
 
@@ -16,7 +19,8 @@ def choose_metric(precision: FloatArray, gram: FloatArray) -> Metric:
     """Return a metric close to ``precision ⊗ gram``, which have unit diagonals."""
     loadings = strong_factors(gram)
     own = np.maximum(1 - (loadings**2).sum(axis=1), _LEAST_OWN)
-    if own.mean() > _MOST_OWN:
+    left = own.mean()
+    if left > _MOST_OWN or len(own) * (1 - left) < _LEAST_SPREAD * left:
         return Metric()
     return FactorMetric(loadings, own, _common_noise(precision))
 
