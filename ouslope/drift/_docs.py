@@ -112,7 +112,7 @@ n_jumps_ : int
 n_transitions_ : int
     The number of transitions used.
 alpha_ : float
-    The strength of the penalty used.
+    The strength of the penalty used; zero if there is none.
 dual_gap_ : float
     The relative duality gap at which the solver stopped.
 n_iter_ : int
