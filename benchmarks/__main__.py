@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SPEED = ["speed", "interfaces", "scale", "simulation", "covariance_speed"]
+SPEED = ["speed", "releases", "interfaces", "scale", "simulation", "covariance_speed"]
 
 for name in sys.argv[1:] or SPEED:
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

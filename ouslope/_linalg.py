@@ -64,6 +64,19 @@ def independent_part(
     return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)
 
 
+def redundant(matrix: FloatArray, tol: float) -> list[int]:
+    """Return the series of whose variance the earlier ones leave under ``tol``."""
+    left, found = to_correlation(matrix)[1], []
+    if is_definite(left, tol):
+        return []
+    for k in range(len(left)):
+        if left[k, k] < tol:
+            found.append(k)
+        else:
+            left = left - np.outer(left[k], left[k] / left[k, k])
+    return found
+
+
 def shrinkage(noise: FloatArray, count: int) -> float:
     """Return how far to shrink the correlations of ``count`` residuals towards zero.
 

@@ -1,8 +1,8 @@
-"""Kalman's filter and smoother, in the form that serves noisy and averaged readings.
+"""Kalman's filter and smoother, for noisy and for averaged readings.
 
-The step into row ``t`` takes the state ``x`` to ``maps[k] @ x`` plus noise of covariance
-``laws[k]``, with ``k = keys[t]``. The first ``d`` entries of that are read, with white
-noise; the last ``d`` are the next state. They are the same ones unless rows are averages.
+The step into row ``t`` takes the state ``x`` to ``maps[k] @ x`` plus noise of
+covariance ``laws[k]``, with ``k = keys[t]``. The first ``d`` entries of that are read,
+with white noise; the last ``d`` are the next state. They differ only for averages.
 
 Covariances depend only on which cells are missing, so they are followed apart from the
 means. ``store[slots[t]]`` holds the covariance of ``x`` before the step, the precision

@@ -45,6 +45,9 @@ _MAX_ROUNDS = 40  # random holes take three to six, and late starters up to twen
 # The mean square of a round's change, in standard errors. Maximum likelihood is held to
 # less, since there is no shrinkage to dwarf what remains.
 _SETTLED, _SETTLED_EXACTLY = 0.05, 1e-4
+_PATIENCE = 4  # rounds without a smaller change
+# For each series. On fewer rows a search for the best fit is slow, and gains little.
+_SHORT_PANEL = 10
 _MOST_GAIN = 4.0  # in the length of a step; beyond it the share is too rough a guide
 _MOST = 0.9  # of the rows, for a fit to them to be a better start than a guess
 
@@ -154,6 +157,7 @@ def _learn(
     threshold, blank = settings.jump_threshold, Summary()
     level = _SETTLED_EXACTLY if method.is_plain else _SETTLED
     lost, summary = lost_time(rows, bounds, last), blank
+    changes: list[float] = []
     for _ in range(_MAX_ROUNDS):
         mending = Mending(rows, bounds, last, summary.is_weighted, None)
         source = Filled(mending, WHOLE, blank)
@@ -175,12 +179,19 @@ def _learn(
         if method.is_plain:
             folds = method.folds(rows.paths)
             drift = method.solve(regression, pilot, summary, folds).solution.drift
+        elif regression.count < _SHORT_PANEL * regression.size:
+            drift = make_loss(regression, pilot).start
         else:
             drift = sparse_fit(make_loss(regression, pilot), deviations)
         start = regression.units.standard_drift(last.units.natural_drift(last.drift))
         drift = hasten(drift, start, regression.units.select(deviations) ** 2)
         last, before = describe(summary, regression, drift), last
-        if _change(before, last, regression) < level:
+        changes.append(_change(before, last, regression))
+        # Entries at the edge of a sparse fit may come and go for ever.
+        is_stalled = (
+            len(changes) - np.argmin(changes) > _PATIENCE and not method.is_plain
+        )
+        if changes[-1] < level or is_stalled:
             break
     return last, summary.is_weighted
 

@@ -17,6 +17,7 @@ from ouslope._typing import FloatArray
 # series that keep a third of their past after a step. Between faster ones the rows
 # cannot tell such an edge from a link, and it counts more and more as one.
 _SEPARABLE = 3.0
+_FORGOTTEN = 0.15  # of its past after a step; returns show up to this by chance
 _SPARE = 2  # residuals that Fisher's transformation needs
 
 
@@ -26,7 +27,12 @@ def partial_correlations(fit: Fit) -> tuple[FloatArray, FloatArray]:
     wald.require_rows("noise_links", _SPARE)
     regression = wald.regression
     residual = _noise.residual_covariance(regression, wald.sparse, wald.at)
-    noise = _noise.noise_of(regression, wald.at, residual)
+    # The edges of a series without memory are a guess, so its residuals speak alone.
+    is_slow = regression.memory > _FORGOTTEN
+    is_timed = np.outer(is_slow, is_slow)
+    noise = _noise.noise_of(
+        regression, wald.at * (is_timed | np.diag(~is_slow)), residual
+    )
     precision = np.linalg.inv(repair(noise, residual.diagonal(), RIDGE)).view(float)
     scales, correlation = to_correlation(precision)
     links = -np.arctanh(np.triu(correlation, 1) + np.tril(correlation, -1))
@@ -39,6 +45,7 @@ def partial_correlations(fit: Fit) -> tuple[FloatArray, FloatArray]:
     unseen, doubt = unseen + unseen.T, doubt + doubt.T
     is_seen = (wald.sparse != 0) | (wald.sparse.T != 0)
     weights = np.where(is_seen, 1, _SEPARABLE / np.maximum(doubt, _SEPARABLE))
+    weights *= is_timed
     links += weights * unseen
     own = regression.units.select(fit.readings.noise_inflation(fit.summary))
     errors = np.sqrt((own + weights**2 * doubt) / dof)

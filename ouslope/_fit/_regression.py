@@ -1,6 +1,7 @@
 """The regression of velocities on states, in units that no series dominates."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
@@ -10,6 +11,7 @@ from scipy import special
 
 from ouslope._fit._settings import Settings
 from ouslope._fit._turns import with_fast_turns
+from ouslope._linalg import redundant
 from ouslope._moments import Bin, Moments, TooLittleData
 from ouslope._process import MAX_DECAY, SCHEMES, Scheme
 from ouslope._solvers import Penalty
@@ -18,6 +20,7 @@ from ouslope._units import Units
 
 _LEAST_PER_BIN = 4  # transitions on average; each bin spends one on its intercept
 _SHORT = 3  # octaves below the median step, from where all lengths act alike
+_REDUNDANT = 1e-6  # of a variance; a total saved beside its parts has only rounding
 _LONG = 4  # times the median; longer steps, such as outages, are not typical
 # Rates are sought from a decay that the whole path would hardly show to one that the
 # shortest step all but completes, in steps of 10%, which is near enough for a start.
@@ -36,9 +39,14 @@ class Regression:
 
     @classmethod
     def of(
-        cls, by_bin: dict[int, Moments], settings: Settings, *, pool: bool = False
+        cls,
+        by_bin: dict[int, Moments],
+        settings: Settings,
+        *,
+        pool: bool = False,
+        without: Sequence[int] = (),
     ) -> Self:
-        """Standardise moments; ``pool`` puts all step lengths into one bin."""
+        """Standardise moments, ``without`` some columns; ``pool`` makes one bin."""
         count = sum(moments.count for moments in by_bin.values())
         if count < 2:
             raise TooLittleData(
@@ -50,6 +58,7 @@ class Regression:
             raise ValueError("The squares of X overflow. Divide X by a constant.")
         variance = pooled.gram.diagonal() / pooled.duration
         active = variance > 0
+        active[list(without)] = False
         if not active.any():
             raise TooLittleData(
                 "Every column of X is constant, the last row of each path aside, so "
@@ -69,7 +78,7 @@ class Regression:
             pulls = bins[0].target.diagonal() / np.where(variance > 0, variance, 1)
             return cls(settings, units, bins, moments, pooled, step, 1 - step * pulls)
         if not np.all(sum(part.gram.diagonal() for part in bins)):
-            return cls.of(by_bin, settings, pool=True)
+            return cls.of(by_bin, settings, pool=True, without=without)
         rates = _separate_rates(bins)
         # If the usual step is too long for some series, the short ones must speak.
         step = min(step, max(MAX_DECAY / 2 / rates.max(), bins[0].step))
@@ -115,6 +124,15 @@ class Regression:
         """The mean square of the states, over all the bins."""
         total = sum(part.duration * part.gram for part in self.bins)
         return np.asarray(total / self.duration)
+
+    @cached_property
+    def redundant(self) -> list[int]:
+        """The columns that repeat or combine earlier ones, given rows enough."""
+        if self.dof < 2 * self.size or not self.support.all():
+            return []
+        spare = redundant(self.gram, _REDUNDANT)
+        columns: list[int] = np.flatnonzero(self.units.varying)[spare].tolist()
+        return columns
 
     @property
     def size(self) -> int:

@@ -112,13 +112,21 @@ class Fit:
         return source, self.timeline.then(timeline), Fit(self.settings)
 
     @cached_property
+    def regression(self) -> Regression:
+        if self.loss is not None:
+            return self.loss.regression
+        return Regression.of(self.summary.filtered.by_bin(), self.settings)
+
+    @cached_property
     def posterior(self) -> Posterior:
-        if self.found is not None:
+        """That without the redundant columns, whose edges no rows can tell."""
+        if spare := self.regression.redundant:
+            by_bin = self.summary.filtered.by_bin()
+            loss = make_loss(Regression.of(by_bin, self.settings, without=spare))
+        elif self.found is not None:
             return self.found
-        loss = self.loss
-        if loss is None:
-            regression = Regression.of(self.summary.filtered.by_bin(), self.settings)
-            loss = make_loss(regression, self.pilot)
+        else:
+            loss = self.loss or make_loss(self.regression, self.pilot)
         return find_posterior(loss, self.summary, self.readings.shortfall)
 
     @cached_property

@@ -48,13 +48,19 @@ class Wald:
         return self.loss * np.maximum(self.spread, 1)
 
     def require_rows(self, what: str, needed: int = 1) -> None:
-        """Refuse a question for which under ``needed`` residuals are left."""
+        """Refuse a question that leaves under ``needed`` residuals, or no answer."""
         count, size = self.regression.count, self.regression.size
         if (missing := needed + size - self.regression.dof) > 0:
             raise ValueError(
                 f"{what} needs at least {count + missing} transitions of these {size} "
                 f"series, and there are {count}. Fit more rows or fewer series, or use "
                 "edges, which relies on a sparse drift."
+            )
+        if spare := self.regression.redundant:
+            name = self.regression.settings.names[spare[0]]
+            raise ValueError(
+                f"{what} cannot tell column {name!r} from the earlier columns that it "
+                "repeats or combines. Drop it."
             )
 
 
@@ -68,9 +74,7 @@ def wald_of(fit: Fit) -> Wald:
 
 def _estimate(fit: Fit) -> Wald:
     summary, adjustment = fit.summary, fit.adjustment
-    loss = fit.loss or make_loss(
-        Regression.of(summary.filtered.by_bin(), fit.settings), fit.pilot
-    )
+    loss = fit.loss or make_loss(fit.regression, fit.pilot)
     regression, units = loss.regression, loss.regression.units
     sparse = sparse_fit(loss, fit.readings.deviations(summary.duration))
     problem, at = loss.problem(sparse), tame(regression, sparse)

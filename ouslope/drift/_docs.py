@@ -11,7 +11,8 @@ alpha : float or {"auto", "theory"}, default="auto"
     which is sparser. See :ref:`alpha`.""",
     "cv": """\
 alphas : int or array-like, default=30
-    The values of ``alpha`` to try, or their number; 10,000 at most.
+    The values of ``alpha`` to try, or their number; 10,000 at most. Given a number,
+    the grid ends where denser fits are hopeless.
 cv : int, splitter or iterable, default=5
     A number of contiguous blocks of transitions, or any scikit-learn splitter. A
     splitter deals out the paths if there are several, or else the rows in time order,

@@ -16,6 +16,7 @@ from ouslope._validation import (
 from ouslope.bounds import normal_mixture_boundary
 from ouslope.drift._fitted import Fitted
 
+_VAST = 1e3  # deviations a step; the interval of an entry that no rows can tell
 _PLANNED_STEPS = 5000  # twenty years of trading days
 
 
@@ -67,12 +68,20 @@ class NetworkMixin(Fitted):
                 planned = check_number(planned_time, "planned_time", above=0)
                 share = self._fit.summary.duration / planned
                 width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
-                return intervals(process, *self._fit.debias(is_plain=True), width)
             if planned_time is not None:
                 raise ValueError(
                     "planned_time is for anytime intervals: pass anytime=True."
                 )
-            return intervals(process, *self._fit.debiased, width)
+            estimate = (
+                self._fit.debias(is_plain=True) if anytime else self._fit.debiased
+            )
+            lower, upper = intervals(process, *estimate, width)
+        if spare := self._fit.regression.redundant:
+            vast = np.full_like(process.drift, _VAST / process.step)
+            vast = process.units.natural_drift(vast)
+            for cells in np.s_[spare], np.s_[:, spare]:
+                lower[cells], upper[cells] = -vast[cells], vast[cells]
+        return lower, upper
 
     def edges(self, fdr: float = 0.1, *, as_frame: bool = False) -> Any:
         """Return the edges that pass the Benjamini-Hochberg procedure.

@@ -180,3 +180,15 @@ def test_edges_come_as_a_frame(path):
     assert table["source"].str.startswith("x").all()
     with pytest.raises(ValueError, match="as_frame"):
         model.edges(as_frame="yes")
+
+
+@pytest.mark.parametrize("digits", [15, 3])
+def test_a_total_beside_its_parts_costs_no_edge(network, digits):
+    X = draw(network, 0, 0)
+    model = OUBayes(dt=0.1).fit(np.column_stack([X, X.sum(axis=1).round(digits)]))
+    table, alone = model.edges(), OUBayes(dt=0.1).fit(X).edges()
+    for key in "source", "target":
+        assert table[key][:10].tolist() == alone[key][:10].tolist()
+    assert (np.abs(model.conf_int())[:, -1] > 1000).all()
+    with pytest.raises(ValueError, match=f"column {X.shape[1]} from the earlier"):
+        model.test_edges(0, 1)

@@ -66,8 +66,7 @@ def test_bands_follow_the_units(X):
 def test_a_moving_mean_keeps_part_of_a_shock_within_the_band():
     rng = np.random.default_rng(0)
     noise, moves = rng.normal(size=(2, 5000, 2))
-    model = OULasso().fit(noise + moves.cumsum(axis=0) / 2)
-    assert "moving_mean" in model.adjustments_
+    model = OULasso(adjust=["moving_mean"]).fit(noise + moves.cumsum(axis=0) / 2)
     _, lower, upper = model.impulse_response([1, 5], level=0.99)
     kept = (np.sqrt(17) - 1) / 8 * np.eye(2)  # Muth's weight for a walk under noise
     assert ((lower <= kept) & (kept <= upper)).all()

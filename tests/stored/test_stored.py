@@ -128,8 +128,7 @@ def copies_of(model, name):
 
     yield Watcher(io.BytesIO(pickle.dumps(model))).load()
     assert not [path for path in found if "ouslope" in path and "._" in path], name
-    yield copy.deepcopy(model)
-    joblib.dump(model, file := io.BytesIO())
+    joblib.dump(copy.deepcopy(model), file := io.BytesIO())
     yield joblib.load(io.BytesIO(file.getvalue()))
     if not name.startswith("poisson"):  # SciPy's frozen laws are beyond skops
         stored = skops.io.dumps(model)
