@@ -75,6 +75,7 @@ def review(
     if summary.bins is None or not len(source.whole.steps):
         return Review(history)
     is_required, is_repeated = bool(request.named or timeline.n_exog), bool(history)
+    is_faint = False
     if history is None:
         is_tapped = isinstance(source, Tapped)
         # A stream cannot read its rows again, so it sums them whatever they show.
@@ -85,7 +86,12 @@ def review(
             sketcher, plan = source.tap, source.tap.plan
             plain = plan.usual_sums(summary.raw)
             by_path = sketcher.paths_differ(source.total, plain)
-            if not (by_path or sketcher.suspects(source.total, plain, request.support)):
+            is_faint = not (
+                by_path or sketcher.suspects(source.total, plain, request.support)
+            )
+            if is_faint and not (
+                request.may_blur and sketcher.echoes(source.total, plain)
+            ):
                 return Review()
             if not (by_path or len(plan.spans) or len(plan.waves)):
                 return Review(is_unmet=True)
@@ -104,7 +110,11 @@ def review(
     is_partial = 2 * history.count < summary.n_transitions
     if history.count < 2 or (is_partial and not (is_required or last)):
         return Review(history)
-    return _conclude(source, history, regressors, request, last, is_repeated)
+    found = _conclude(source, history, regressors, request, last, is_repeated)
+    if not is_faint:
+        return found
+    # A far start, or jumps in holes, echo a little too. That is no moving mean.
+    return replace(found, without_blur=Review) if found.blur else Review()
 
 
 def _conclude(

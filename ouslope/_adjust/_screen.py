@@ -78,14 +78,20 @@ class Sketcher:
         between = between_paths(sketch[1].of(self.timeline.n_paths))
         return between is not None and paths_differ(moments, between, is_within=False)
 
+    @staticmethod
+    def echoes(sketch: Joint, moments: Moments) -> bool:
+        """Return whether each move foretells the next, as under noise or averaging."""
+        columns = Columns.plain(moments)
+        return _echoes(
+            sketch[3], moments, columns, design_of(moments, columns, np.empty(0))
+        )
+
     def suspects(self, sketch: Joint, moments: Moments, support: BoolArray) -> bool:
         """Return whether the rows may call for more than their plain ``moments``."""
-        blocks, _, last, echoes = sketch
+        blocks, _, last, _ = sketch
         columns = Columns.plain(moments)
         design = design_of(moments, columns, np.empty(0))
         if self.has_long_paths and design.wanders:
-            return True
-        if _echoes(echoes, moments, columns, design):
             return True
         waves = self.plan.waves[np.flatnonzero(self.plan.waves.orders <= _N_ORDERS)]
         plan, bins = (
@@ -138,7 +144,6 @@ class Sketcher:
 def _echoes(
     sums: FloatArray, moments: Moments, columns: Columns, design: Design
 ) -> bool:
-    """Return whether each move foretells the next, as under noise or averaging."""
     if not (sums[-1] and can_check(design.count, design.size)):
         return False
     slopes, latest = design.cross @ design.inverse, design.cross + design.square

@@ -92,6 +92,7 @@ def _settle(
             continue
         scoring, last, spells = model.score(evidence), model, evidence.n_unusual
         n_parameters = np.count_nonzero(last.process.drift) + scoring.freedom.sum()
+        n_parameters += evidence.n_jumps
         allowed = evidence.cost + _PRICE * n_parameters
         before, (goal, change) = change, _round(last, scoring, regression, method)
 

@@ -14,7 +14,7 @@ from ouslope._readings._links import without_outages
 from ouslope._readings._sensor import Known, Sensor
 from ouslope._readings._smoother import Block, Doubts, Filtered, Laws, blocks, rows_of
 from ouslope._readings._spells import find_spells
-from ouslope._typing import FloatArray, IndexArray
+from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 _MOST_SEARCHES = 4  # for jumps; the later ones find those next to a larger one
 _SURE = 1.0  # deviations beyond the largest of as many Gaussian ones
@@ -32,6 +32,7 @@ class Evidence:
     white: FloatArray | float = 0.0  # twice the score of the white noise
     readings: FloatArray | float = 0.0  # their number, by series
     cost: float = 0.0  # minus the log-likelihood, with a price on each jump
+    n_jumps: int = 0
     n_unusual: int = 0  # steps in a calm or a volatile spell
 
     def __add__(self, other: Self) -> Self:
@@ -86,7 +87,7 @@ class _Examination:
         model, spells = (examiner.process, examiner.sensor), None
         if examiner.has_spells:
             spells = find_spells(*model, np.diff(self.readings, axis=0), self.steps)
-        self.laws, self.cost = Laws.of(*model, self.steps, spells), 0.0
+        self.laws, self.cost, self.n_jumps = Laws.of(*model, self.steps, spells), 0.0, 0
         self.pushes = self.laws.pushes(self.readings, moves, self.units)
 
     def run(self, rng: np.random.Generator | None) -> tuple[Evidence, FloatArray]:
@@ -131,13 +132,10 @@ class _Examination:
             sizes /= spreads
             if sizes.max() < max(level, threshold**2):
                 break
-            # A jump shows in the steps around it too, but less.
-            is_new = sizes > threshold**2
-            is_new[1:] &= sizes[1:] > sizes[:-1]
-            is_new[:-1] &= sizes[:-1] >= sizes[1:]
-            is_jump |= is_new
+            is_jump |= _peaks(sizes, self.holes[block.rows]) & (sizes > threshold**2)
             pushes += self.laws.spread(is_jump * own / spreads)
-        misfit += np.count_nonzero(is_jump) * (threshold or 0) ** 2
+        self.n_jumps += (n_jumps := int(np.count_nonzero(is_jump)))
+        misfit += n_jumps * (threshold or 0) ** 2
         self.cost += float(block.volumes.sum()) + misfit / 2
         return filtered, states[:-1], whites, duals
 
@@ -165,7 +163,13 @@ class _Examination:
         is_read = ~self.holes[laws.keys > 0]
         n_unusual = int(np.count_nonzero(laws.sizes[laws.keys] != 1))
         readings = is_read.sum(axis=0).astype(float)
-        return replace(total, readings=readings, cost=self.cost, n_unusual=n_unusual)
+        return replace(
+            total,
+            readings=readings,
+            cost=self.cost,
+            n_jumps=self.n_jumps,
+            n_unusual=n_unusual,
+        )
 
     def measure(self, states: FloatArray) -> Table[Moments]:
         """Return the moments of drawn ``states``, as ``Evidence`` has them."""
@@ -201,6 +205,20 @@ class _Examination:
         velocity = (move - units.location) / step
         moments = Moments(*steps, state, velocity, gram, cross, square, weight)
         return Table({(0, int(self.examiner.bins.of(np.array([step]))[0])): moments})
+
+
+def _peaks(sizes: FloatArray, holes: BoolArray) -> BoolArray:
+    """Mark the readings whose step stands out, since a jump shows in those around too.
+
+    One within a run of holes is left to its last step.
+    """
+    is_peak, earlier = ~holes, sizes
+    if holes.any():
+        latest = np.maximum.accumulate(is_peak * np.arange(len(sizes))[:, None])
+        earlier = np.take_along_axis(sizes * is_peak, latest, axis=0)
+    is_peak[1:] &= sizes[1:] > earlier[:-1]
+    is_peak[:-1] &= sizes[:-1] >= sizes[1:]
+    return is_peak
 
 
 class _Sums:

@@ -68,7 +68,7 @@ class NetworkMixin(Fitted):
                 planned = check_number(planned_time, "planned_time", above=0)
                 share = self._fit.summary.duration / planned
                 width = normal_mixture_boundary(share, miss, v_opt=1.0) / np.sqrt(share)
-            if planned_time is not None:
+            elif planned_time is not None:
                 raise ValueError(
                     "planned_time is for anytime intervals: pass anytime=True."
                 )

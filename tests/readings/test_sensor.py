@@ -291,3 +291,12 @@ def test_noise_needs_paths_and_rows(X):
         OULasso(adjust=NOISE).fit(transitions(X))
     with pytest.raises(ValueError, match="needs 20 transitions"):
         OULasso(adjust=NOISE).fit(X[:12])
+
+
+def test_jumps_within_holes_leave_the_noise_alone(drift, punch):
+    jumps = CompoundPoisson(0.5, stats.laplace(scale=2))
+    X = OUSimulator(drift, dt=0.05, jumps=jumps, random_state=0).sample(5000)
+    model = OULasso(dt=0.05).fit(punch(blur(X), 0.2))
+    assert model.adjustments_ == (*NOISE, "holes")
+    assert model.drift_.trace() == pytest.approx(drift.trace(), rel=0.08)
+    assert_allclose(model.measurement_variance_, SD**2, rtol=0.2)
