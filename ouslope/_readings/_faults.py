@@ -27,6 +27,7 @@ _LEVEL = 0.002  # of each of two tests, so that 99% of jumpy paths keep every ce
 # Of the leaps, that must return. Under heavy tails and volatile spells a tenth do.
 RETURNING = 1 / 3
 _LEAP = 3.0  # mean moves; a code is further than that even from a series without memory
+_USUAL = 2.0  # ranges between the deciles, or five Gaussian deviations
 FEW_ROWS = 41  # fewer have no bulk of their own for a code to stand out from
 # Scales of the fitted rows. They lend new rows a bulk that none leaves by chance.
 _BULK = np.linspace(-10, 10, FEW_ROWS)[:, None]
@@ -110,17 +111,18 @@ class Faults:
 def false_starts(chunk: Chunk) -> FloatArray:
     """Return the column and the value of each first reading that is no start.
 
-    It lies further from all the others than they span, and the next is among them. A
-    far start would decay. No leap leads to such a reading, so it is no spike.
+    It lies further from all the others than they span, and the whole next row is usual,
+    whereas a far start would decay. No leap leads to such a reading, so it is no spike.
     """
     if chunk.offset or len(chunk.rows) < FEW_ROWS:
         return np.empty((0, 2))
-    (first, second), rest = chunk.rows[:2].astype(float), chunk.rows[2:]
+    (first, second), rest = chunk.rows[:2].astype(float), chunk.rows[1:]
     low, high = np.fmin.reduce(rest).astype(float), np.fmax.reduce(rest).astype(float)
-    middle, span = low / 2 + high / 2, high / 2 - low / 2
-    is_false = (np.abs(first - middle) > 3 * span) & (
-        np.abs(second - middle) < 1.2 * span
-    )
+    is_false = np.abs(first - low / 2 - high / 2) > 3 * (high / 2 - low / 2)
+    if is_false.any():
+        lower, upper = quantiles(rest[:: len(rest) // _SAMPLED + 1], np.c_[[0.1, 0.9]])
+        is_far = np.abs(second - lower / 2 - upper / 2) > _USUAL * (upper - lower)
+        is_false &= (high > low) & ~is_far.any()
     return np.column_stack([np.flatnonzero(is_false), first[is_false]])
 
 

@@ -2,7 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import linalg, stats
 
 from ouslope import OULasso, OUSimulator, PathWarning
 from ouslope.datasets import make_sparse_drift
@@ -78,3 +78,12 @@ def test_a_false_start_is_a_fault(X, first, distance):
         model = OULasso(dt=0.1).fit(rows)
     assert model.adjustments_ == ("faults",)
     assert distance(model, OULasso(dt=0.1).fit(X)) < 0.1
+
+
+def test_a_far_start_is_no_fault(drift):
+    X = OUSimulator(drift, dt=1.0, random_state=0).sample(2000)
+    start = np.linalg.solve(linalg.expm(-drift), [0, 3000, 0, 0, 0, 0])
+    for row in X[:30]:  # five series are back at once, since their pulls cancel
+        row += start
+        start = linalg.expm(-drift) @ start
+    assert OULasso().fit(X).n_faults_ == 0
