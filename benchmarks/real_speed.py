@@ -24,7 +24,7 @@ from benchmarks._harness import best_times, print_table, run
 from benchmarks._panels import FURTHER, packaged_panels, panels_in, placebo, planted
 from ouslope import OULasso, PathWarning
 
-FDR, SEEDS = 0.1, range(2)
+FDR, SEEDS = 0.1, range(1)
 TRAINING_SHARE = 0.7
 PANELS = {}
 
@@ -83,7 +83,7 @@ def forecasts():
 
 
 def networks():
-    """PCMCI takes minutes on the banks, so there are few draws."""
+    """PCMCI takes minutes on the banks, so there is one draw."""
     rows = []
     for name, (frame, _) in PANELS.items():
         cells = [name]
