@@ -35,7 +35,7 @@ class DriftFeatures(TransformerMixin, BaseEstimator):
     ----------
     n_features_in_ : int
         The number of series.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if those are all text.
 
     Examples
