@@ -96,8 +96,10 @@ def _months_after(dates: NDArray[Any], counts: NDArray[Any]) -> NDArray[Any]:
     """Keep to the day of the month that most of the ``dates`` fall on."""
     days = dates.astype("M8[D]")
     months = days.astype("M8[M]")
-    months, offset = np.append(months, months[-1] + counts), days[-1] - months[-1]
-    first, last = months.astype("M8[D]"), (months + 1).astype("M8[D]") - 1
+    offset = days[-1] - months[-1]
+    months = np.append(months, months[-1] + counts.astype("m8[M]"))
+    first = months.astype("M8[D]")
+    last = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
     rules = np.array(
         [
             first,
