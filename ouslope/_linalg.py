@@ -114,3 +114,9 @@ def whitener(covariance: FloatArray) -> FloatArray:
         ridge = 100 * ridge + RIDGE * np.eye(len(ridge))
         root, failed = lapack.dpotrf(covariance + ridge, lower=1)
     return np.asarray(lapack.dtrtri(root, lower=1)[0])
+
+
+def own_shares(covariance: FloatArray) -> FloatArray:
+    """Return the share of each series' variance that the others do not explain."""
+    precisions = np.sum(whitener(covariance) ** 2, axis=0)
+    return np.asarray(1 / (covariance.diagonal() * precisions))

@@ -12,7 +12,6 @@ import numpy as np
 
 from ouslope._adjust._blur import stands_out
 from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks, can_check
-from ouslope._adjust._design import Design
 from ouslope._adjust._factors import has_hidden_factor
 from ouslope._adjust._history import BlockSums, between_paths, measure
 from ouslope._adjust._inputs import Columns, design_of, shown_waves
@@ -30,9 +29,7 @@ from ouslope._typing import BoolArray, FloatArray, IndexArray
 _SHARE, _FEWEST, _MOST = 32, 1024, 4096
 _FAST_SPANS = np.array([1.0, 8.0])  # steps
 _SLOW_SPANS = np.array([1.0, 5.0])  # blocks
-_SHORT = (
-    16  # rows in a block; up to here the last rows showed no case that these missed
-)
+_SHORT = 16  # rows in a block; up to here the last rows showed nothing more
 _SUSPECT = 0.02  # a p-value; the full check, which is stricter, then costs a few fits
 _N_ORDERS = 2  # of the waves to look for; a cycle seldom lacks both
 
@@ -82,9 +79,16 @@ class Sketcher:
     def echoes(sketch: Joint, moments: Moments) -> bool:
         """Return whether each move foretells the next, as under noise or averaging."""
         columns = Columns.plain(moments)
-        return _echoes(
-            sketch[3], moments, columns, design_of(moments, columns, np.empty(0))
-        )
+        sums, design = sketch[3], design_of(moments, columns, np.empty(0))
+        if not (sums[-1] and can_check(design.count, design.size)):
+            return False
+        slopes, latest = design.cross @ design.inverse, design.cross + design.square
+        news = design.square - latest @ design.inverse @ latest.T
+        means = sums[:-1] / sums[-1] - moments.velocity**2 * moments.step
+        means = means[columns.series] * moments.step / columns.scale**2
+        means -= np.sum(slopes * latest, axis=1)
+        scale, alike = to_correlation(design.noise(slopes) * news)
+        return bool(stands_out(np.sqrt(sums[-1]) * means / or_infinite(scale), alike))
 
     def suspects(self, sketch: Joint, moments: Moments, support: BoolArray) -> bool:
         """Return whether the rows may call for more than their plain ``moments``."""
@@ -139,23 +143,6 @@ class Sketcher:
             gram=np.block([[moments.gram, shared], [shared.T, weighted.T @ weighted]]),
             cross=np.hstack([moments.cross, moves.T @ held]),
         )
-
-
-def _echoes(
-    sums: FloatArray, moments: Moments, columns: Columns, design: Design
-) -> bool:
-    if not (sums[-1] and can_check(design.count, design.size)):
-        return False
-    slopes, latest = design.cross @ design.inverse, design.cross + design.square
-    noise = design.noise(slopes)
-    news = design.square - latest @ design.inverse @ latest.T
-    means = (
-        sums[columns.series] / sums[-1]
-        - (moments.velocity**2)[columns.series] * moments.step
-    )
-    means = means * moments.step / columns.scale**2 - np.sum(slopes * latest, axis=1)
-    scale, alike = to_correlation(noise * news)
-    return bool(stands_out(np.sqrt(sums[-1]) * means / or_infinite(scale), alike))
 
 
 def _is_suspect(sums: Moments, plan: Plan, *, is_all: bool = False) -> bool:

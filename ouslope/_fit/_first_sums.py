@@ -79,6 +79,7 @@ class Task:
             model = self._model(
                 mending, found, process, readings.sensor.widened(process)
             )
+            model = model.with_holes() if mending else model
             return self._sum(readings, mending, Sharpened(model, past.summary))
         if first and not mending:
             return replace(first, readings=readings)
@@ -108,7 +109,11 @@ class Task:
             start = self._model(first.mending, found, rough, sensor)
             is_trial = found.blur is not None
             model, is_settled = learn_sensor(
-                start, regression, self.method, is_trial=is_trial
+                start,
+                regression,
+                self.method,
+                is_trial=is_trial,
+                has_holes=first.mending is not None,
             )
             if is_settled or not is_trial:
                 drawn = Sharpened(model, self.past.summary, is_settled=is_settled)
@@ -173,7 +178,7 @@ class Task:
         if found.history and found.adjustment:
             known = Explained.of(found.history, found.adjustment, rows, self.timeline)
             n_means = self.timeline.n_paths if found.history.is_by_path else 1
-        model = Sharpening(
+        return Sharpening(
             rows,
             self.timeline.bounds,
             known,
@@ -184,7 +189,6 @@ class Task:
             sensor.under(process) if sensor.count else process,
             sensor,
         )
-        return model.with_holes() if mending else model
 
 
 def _obstacle(regression: Regression, timeline: Timeline) -> str | None:

@@ -15,7 +15,7 @@ from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
 from ouslope._fit._sharpening import Sharpening
 from ouslope._fit._sparse import sparse_fit
-from ouslope._linalg import whitener
+from ouslope._linalg import own_shares
 from ouslope._moments import Moments, Summary, Table
 from ouslope._readings import Scoring, Variogram
 from ouslope._typing import FloatArray
@@ -42,7 +42,12 @@ _SPREAD = 1.6
 
 
 def learn_sensor(
-    start: Sharpening, regression: Regression, method: Method, *, is_trial: bool
+    start: Sharpening,
+    regression: Regression,
+    method: Method,
+    *,
+    is_trial: bool,
+    has_holes: bool,
 ) -> tuple[Sharpening, bool]:
     """Return the model of the rows, and whether it settled.
 
@@ -55,7 +60,7 @@ def learn_sensor(
     if (known := start.settings.known_noise) is not None:
         sensor = replace(sensor, noise=known, measured=known)
     model = replace(start, process=sensor.under(process), sensor=sensor)
-    model = model if model.lost is None else model.with_holes()
+    model = model.with_holes() if has_holes else model
     model, scoring = _settle(model, regression, method, is_trial=is_trial)
     if scoring and is_trial and not sensor.is_noisy:
         smoothness = -scoring.white_scores / _SPREAD
@@ -68,8 +73,7 @@ def learn_sensor(
 
 def _is_blurred(scoring: Scoring) -> bool:
     """Return whether an error in one series' white noise would pass for its edges."""
-    noise = scoring.process.noise
-    shared = 1 - 1 / (noise.diagonal() * np.sum(whitener(noise) ** 2, axis=0))
+    shared = 1 - own_shares(scoring.process.noise)
     return bool(shared.mean() > _MOST_SHARED * scoring.worth[0].diagonal().mean())
 
 

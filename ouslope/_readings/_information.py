@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import exprel
 
 from ouslope._core._holes import measure_spans
-from ouslope._linalg import whitener
+from ouslope._linalg import own_shares
 from ouslope._moments import Chunk, Source
 from ouslope._process import Process
 from ouslope._readings._links import links_of, without_outages
@@ -47,8 +47,7 @@ class Shortfall:
         shared = np.ones(len(lost))
         if not is_drawn:
             law = process.covariance(process.step, with_jumps=False)
-            own = 1 / (law.diagonal() * np.sum(whitener(law) ** 2, axis=0))
-            shared[units.varying] = np.maximum(1 - own, 0)
+            shared[units.varying] = np.maximum(1 - own_shares(law), 0)
         return cls(
             lost,
             lost * units.natural_drift(process.drift),

@@ -43,8 +43,13 @@ class Response:
         white: FloatArray,
         steps: FloatArray,
         is_averaged: bool,
+        is_known: bool,
     ) -> None:
-        """``steps`` holds their lengths, and the share of each: as if in long runs."""
+        """``steps`` holds their lengths, and the share of each: as if in long runs.
+
+        A Brownian noise that ``is_known`` is never refitted.
+        """
+        self._is_free = not is_known
         root = whitener(noise)
         ratios, basis = np.linalg.eigh(root * white @ root.T)
         self.white, self.into = white, basis.T @ root
@@ -98,25 +103,24 @@ class Response:
         white: FloatArray,
         drift: FloatArray,
         *,
-        is_known: bool,
         is_noisy: bool,
     ) -> tuple[FloatArray, FloatArray]:
         """Return the changes of both noises that these scores of them call for.
 
-        The drift changes too, by ``drift``. A Brownian noise that ``is_known`` stays.
+        The drift changes too, by ``drift``.
         """
         into, (_, own, shared) = self.into, self.slopes[1]
         change = np.zeros_like(white)
         if is_noisy:
-            score = self.white_score(noise, white, drift, is_known)
-            information = self.white_information(is_known)
+            score = self.white_score(noise, white, drift)
+            information = self.white_information
             root = whitener(information)
             target = root @ (score + information @ self.white)
             change = optimize.nnls(root @ information, target)[0] - self.white
             limits = _REACH * (self.white + np.sum(self.back**2, axis=1))
             change = np.minimum(change, limits)
         left = self._left(noise, drift)[0] - shared * (into * change @ into.T)
-        return (not is_known) * self.back @ (left / own) @ self.back.T, change
+        return self._is_free * self.back @ (left / own) @ self.back.T, change
 
     def _left(self, noise: FloatArray, drift: FloatArray) -> FloatArray:
         """Return the modes' score of the noise, and the change in the white one's."""
@@ -126,17 +130,18 @@ class Response:
         return np.asarray(left)
 
     def white_score(
-        self, noise: FloatArray, white: FloatArray, drift: FloatArray, is_known: bool
+        self, noise: FloatArray, white: FloatArray, drift: FloatArray
     ) -> FloatArray:
         """Return the score of the white noise, once the other is refitted."""
         left, other = self._left(noise, drift)
-        other -= (not is_known) * self.slopes[2, 1] / self.slopes[1, 1] * left
+        other -= self._is_free * self.slopes[2, 1] / self.slopes[1, 1] * left
         return np.asarray(white + np.einsum("ai,ai->i", self.into, other @ self.into))
 
-    def white_information(self, is_known: bool) -> FloatArray:
+    @cached_property
+    def white_information(self) -> FloatArray:
         """Return the response of the white noise's score, the other one refitted."""
         (_, own, shared), (_, back, kernel) = self.slopes[1:]
-        kernel = kernel * (1 + _DAMPING) - (not is_known) * back * shared / own
+        kernel = kernel * (1 + _DAMPING) - self._is_free * back * shared / own
         scales = np.sqrt(np.abs(kernel.diagonal()))
         values, vectors = np.linalg.eigh(kernel / np.outer(scales, scales))
         total = np.zeros_like(kernel)

@@ -46,6 +46,7 @@ class Scoring:
             sensor.white(process) / self.density,
             np.transpose(steps) / [[process.step], [evidence.count]],
             sensor.is_averaged,
+            is_known,
         )
         usual = 1 - evidence.n_unusual / evidence.count
         counts = evidence.count * np.maximum(usual * seen, _LEAST_SEEN)
@@ -56,7 +57,7 @@ class Scoring:
     def _changes(self, drift: FloatArray) -> tuple[FloatArray, FloatArray]:
         moved = self.process.step * (drift - self.process.drift)
         noise, white = self.response.nuisance(
-            *self.scores, moved, is_known=self.is_known, is_noisy=self.sensor.is_noisy
+            *self.scores, moved, is_noisy=self.sensor.is_noisy
         )
         return noise / self.process.step, white
 
@@ -142,7 +143,7 @@ class Scoring:
 
     def white_size(self, change: FloatArray) -> float:
         """Return the mean square of a change of the white noise, in standard errors."""
-        information = self.response.white_information(self.is_known)
+        information = self.response.white_information
         change = (
             change / self.density * np.sqrt(self.evidence.count * self.seen.diagonal())
         )
@@ -152,6 +153,6 @@ class Scoring:
     def white_scores(self) -> FloatArray:
         """The z-score of more white noise on each series."""
         response, counts = self.response, self.evidence.count * self.seen.diagonal()
-        score = response.white_score(*self.scores, 0 * self.seen, self.is_known)
-        information = response.white_information(self.is_known).diagonal()
+        score = response.white_score(*self.scores, 0 * self.seen)
+        information = response.white_information.diagonal()
         return np.asarray(score * np.sqrt(counts / (2 * np.abs(information))))
