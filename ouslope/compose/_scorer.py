@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ouslope._input import stack_paths
+from ouslope._input import Paths, Timeline, stack_paths
 from ouslope._moments import Bins
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import check_number
 from ouslope.compose._nested import unwrap
-from ouslope.drift._prediction import _read
+from ouslope.drift._observed import observed_paths
 
 _ROUNDING = 1e-6  # of a horizon; sums of steps have lost digits
 _BINS_PER_OCTAVE = 8  # of uneven gaps; each is forecast at its length to within 5%
@@ -21,16 +21,18 @@ _BINS_PER_OCTAVE = 8  # of uneven gaps; each is forecast at its length to within
 def forecast_scorer(horizon: float | None = None) -> Callable[..., float]:
     """Return a scorer that compares forecasts with those of a random walk.
 
-    The score is one less the ratio of their squared errors, summed over the rows and
-    the series: 0 is no better than "no change", and 1 is perfect. Series count by the
-    size of their moves, so scale them if their units differ. In a pipeline, the errors
-    are those of the series that reach its last step.
+    The score is an out-of-sample R², ``1 - SSE / SSE of "no change"``, summed over the
+    rows and the series: 0 is no better than a random walk, and 1 is perfect. Series
+    count by the size of their moves, so scale them if their units differ. In a
+    pipeline, the errors are those of the series that reach its last step. Missing and
+    faulty readings are skipped.
 
     Parameters
     ----------
     horizon : float, default=None
         How far to look ahead, in model time. Each row forecasts the first one of its
-        path that is at least so much later; by default the next one.
+        path that is at least that much later; by default the next one. A pair of rows
+        may span a gap in the index, such as a holiday, no longer than the horizon.
 
     Returns
     -------
@@ -79,20 +81,16 @@ class ForecastScorer:
             X = transformer.transform(X)
         with model._fitted() as process:
             model._require_times(times)
-            paths = _read(model, process, X, times)
-
-        def in_order(table: Any) -> FloatArray:
-            return paths.arrange(stack_paths(table).rows).astype(float)
-
-        rows = in_order(X)
-        starts, ends, gaps = _pairs(paths.steps, self.horizon or 0)
+        paths = observed_paths(model, X, times)
+        rows = np.asarray(paths.rows, float)
+        starts, ends, gaps = _pairs(paths, self.horizon or 0)
         keys = Bins(process.step, _BINS_PER_OCTAVE).of(gaps)
         errors = rows[ends]
         for key in np.unique(keys):
             at = keys == key
             horizon = float(gaps[at].mean())
             expected = model.predict(X, horizon=horizon, times=times, exog=exog)
-            errors[at] -= in_order(expected)[starts[at]]
+            errors[at] -= paths.arrange(stack_paths(expected).rows)[starts[at]]
         moves = rows[ends] - rows[starts]
         is_known = ~np.isnan(moves + errors)
         if not moves[is_known].any():
@@ -103,10 +101,15 @@ class ForecastScorer:
         return float(1 - np.sum(errors[is_known] ** 2) / np.sum(moves[is_known] ** 2))
 
 
-def _pairs(
-    steps: FloatArray, horizon: float
-) -> tuple[IndexArray, IndexArray, FloatArray]:
+def _pairs(paths: Paths, horizon: float) -> tuple[IndexArray, IndexArray, FloatArray]:
     """Return rows, the first ones a ``horizon`` later with no break, and the gaps."""
+    steps = paths.steps
+    if (clock := Timeline.of(paths, None, needs_times=True).times) is not None:
+        # Few months have no holiday, so a long horizon must reach across short breaks.
+        lengths = np.diff(clock)
+        is_short = (lengths > 0) & (lengths <= (1 + _ROUNDING) * horizon)
+        is_short[paths.bounds[1:-1] - 1] = False
+        steps = np.where(np.isnan(steps) & is_short, lengths, steps)
     times = np.append(0, np.nancumsum(steps))
     breaks = np.append(0, np.isnan(steps).cumsum())
     starts = np.arange(len(times))
