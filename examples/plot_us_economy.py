@@ -37,10 +37,10 @@ cycles = levels.apply(lambda series: hpfilter(series, lamb=1600)[0])
 # %%
 # Who leads whom
 # --------------
-# A quarter is ``dt=0.25``, so rates are per year. We standardise the series to make the
-# widths of the arrows comparable; the fit selects the same edges in any units.
+# A quarter is ``dt=0.25``, so rates are per year. The edges, and the widths of their
+# arrows, are the same in any units.
 
-model = OULasso(dt=0.25).fit(cycles / cycles.std())
+model = OULasso(dt=0.25).fit(cycles)
 NetworkDisplay.from_estimator(model, fdr=0.05)
 plt.show()
 print(pd.DataFrame(model.edges(fdr=0.05)).round(3))
@@ -53,6 +53,5 @@ print(pd.DataFrame(model.edges(fdr=0.05)).round(3))
 # ---------------------
 # The data end in 2009, deep in a recession. The index dates the forecast.
 
-model.fit(cycles)
 ForecastDisplay.from_estimator(model, cycles, n_steps=12, features=cycles.columns[:4])
 plt.show()

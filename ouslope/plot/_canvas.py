@@ -28,8 +28,8 @@ def get_axes(
         from matplotlib.axes import Axes
     except ImportError as error:
         raise ImportError(
-            "Drawing needs matplotlib, which comes with the plot extra: "
-            'pip install "ouslope[plot]".'
+            "Drawing needs matplotlib, which comes with the plot extra. Run "
+            "pip install matplotlib."
         ) from error
     if ax is None:
         return _new_axes(size, n_panels, n_columns)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ouslope._validation import check_number, fitted_names
 from ouslope.plot._canvas import BLUE, GREY, RED, get_axes
-from ouslope.plot._inputs import check_estimator, check_names
+from ouslope.plot._inputs import check_estimator, check_labels, check_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,9 +102,10 @@ class EvidenceDisplay:
         check_estimator(estimator, "log_evidence_", "a DriftMonitor")
         edge = estimator.edge_
         if feature_names is not None:
-            names, seen = list(feature_names), list(fitted_names(estimator))
-            check_names(names, len(seen))
-            renamed = dict(zip(seen, names, strict=True))
+            seen = list(fitted_names(estimator))
+            renamed = dict(
+                zip(seen, check_labels(feature_names, len(seen)), strict=True)
+            )
             edge = edge and (renamed.get(edge[0]), renamed[edge[1]])
         return cls(
             estimator.evidence_times_,

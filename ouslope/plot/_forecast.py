@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 from ouslope._validation import check_count, check_numbers
 from ouslope.plot._canvas import BLUE, get_axes
 from ouslope.plot._history import read_history
-from ouslope.plot._inputs import check_estimator, check_names, find_columns, read_names
+from ouslope.plot._inputs import (
+    check_estimator,
+    check_labels,
+    check_names,
+    find_columns,
+    read_names,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -144,8 +150,9 @@ class ForecastDisplay:
             The display.
         """
         n_history, (n_steps, n_features) = self._check_shapes()
-        names = check_names(self.feature_names, n_features)
-        columns = find_columns(features, names, "features", _N_PANELS)
+        labels = check_labels(self.feature_names, n_features)
+        names = check_names(labels, n_features)
+        columns = find_columns(features, labels, "features", _N_PANELS)
         steps = np.arange(1 - n_history, n_steps + 1)
         times = steps if self.times is None else np.asarray(self.times)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ouslope._reading import read_input
+from ouslope.drift._observed import observed_paths
 
 
 def read_history(
@@ -13,9 +13,9 @@ def read_history(
 ) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """Return the latest rows in time order, and the dates of these and of the steps.
 
-    There are no dates unless both the fit and ``X`` had them.
+    Faulty readings are NaN. There are no dates unless both the fit and ``X`` had them.
     """
-    paths = read_input(estimator, X, reset=False, need_transitions=False)
+    paths = observed_paths(estimator, X)
     rows = np.array(paths.rows[-n_history:])
     stamps = paths.stamps
     if stamps is None or stamps.kind == "durations" or not hasattr(estimator, "step_"):

@@ -27,35 +27,46 @@ def read_names(estimator: Any, given: Iterable[Any] | None) -> Iterable[Any]:
     return list(fitted_names(estimator)) if given is None else given
 
 
-def check_names(names: Iterable[Any] | None, n_features: int) -> list[str]:
-    """Return a label for each series."""
-    labels = [str(name) for name in (range(n_features) if names is None else names)]
+def check_labels(names: Iterable[Any] | None, n_features: int) -> list[Any]:
+    """Return the label of each series; by default its number."""
+    labels = list(range(n_features) if names is None else names)
     if len(labels) != n_features:
         raise ValueError(
             f"feature_names must name each of the {n_features} series; got "
             f"{len(labels)} names."
         )
+    return labels
+
+
+def check_names(names: Iterable[Any] | None, n_features: int) -> list[str]:
+    """Return the text to draw for each series."""
     # Between two dollar signs, matplotlib would read a formula.
-    return [label.replace("$", r"\$") for label in labels]
+    return [str(name).replace("$", r"\$") for name in check_labels(names, n_features)]
 
 
-def find_columns(chosen: Any, names: list[str], what: str, n_first: int) -> list[int]:
-    """Return the positions of the ``chosen`` series; by default the first few."""
+def find_columns(chosen: Any, labels: list[Any], what: str, n_first: int) -> list[int]:
+    """Return the positions of the ``chosen`` series; by default the first few.
+
+    Integers are labels if all of them can be, and else positions.
+    """
     if chosen is None:
-        return list(range(min(len(names), n_first)))
-    columns = []
-    for series in [chosen] if np.isscalar(chosen) else chosen:
-        if isinstance(series, Integral) and 0 <= int(series) < len(names):
+        return list(range(min(len(labels), n_first)))
+    is_one = np.isscalar(chosen) or not np.iterable(chosen)
+    if not (chosen := [chosen] if is_one else list(chosen)):
+        raise ValueError(f"{what} is empty. Name a series, or pass None.")
+    if all(series in labels for series in chosen):
+        return [labels.index(series) for series in chosen]
+    columns, names = [], [str(label) for label in labels]
+    for series in chosen:
+        if isinstance(series, Integral) and 0 <= int(series) < len(labels):
             columns.append(int(series))
-        elif (label := check_names([series], 1)[0]) in names:
-            columns.append(names.index(label))
+        elif str(series) in names:
+            columns.append(names.index(str(series)))
         else:
             raise ValueError(
-                f"{what} must be positions below {len(names)} or names of series, "
+                f"{what} must be positions below {len(labels)} or names of series, "
                 f"such as {names[0]!r}; got {series!r}."
             )
-    if not columns:
-        raise ValueError(f"{what} is empty. Name a series, or pass None.")
     return columns
 
 

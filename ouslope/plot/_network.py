@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from colorsys import hsv_to_rgb
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from ouslope._validation import check_count, check_flag, check_numbers
 from ouslope.plot._canvas import BLUE, GREY, RED, get_axes, size_in_points
 from ouslope.plot._inputs import (
     check_drift,
+    check_labels,
     check_names,
     off_diagonal,
     read_drift,
@@ -34,6 +36,7 @@ _GROUP_COLORS = [
     "#e69f00", "#009e73", "#7b3294", "#56b4e9", "#8c510a", "#f781bf",
     "#222222", "#b5bd22", "#999999", "#00585e", "#fb8072", "#bcaee0",
 ]  # fmt: skip
+_TONES = [(0.9, 0.9), (1.0, 0.5), (0.4, 0.95)]  # (saturation, value): vivid, dark, pale
 
 
 class NetworkDisplay:
@@ -53,6 +56,10 @@ class NetworkDisplay:
     groups : array-like of shape (n_features,), dict or Series, default=None
         The group of each series, in the order of the columns or by their names. A group
         has one colour, and one arc of the circle.
+    scales : array-like of shape (n_features,), default=None
+        The typical size of each series' moves. An edge's size is then free of units:
+        ``abs(drift[i, j]) * scales[j] / scales[i]``. ``from_estimator`` takes the
+        standard deviations of the noise.
 
     Attributes
     ----------
@@ -87,10 +94,12 @@ class NetworkDisplay:
         *,
         feature_names: Iterable[Any] | None = None,
         groups: Any = None,
+        scales: ArrayLike | None = None,
     ) -> None:
         self.drift = drift
         self.feature_names = feature_names
         self.groups = groups
+        self.scales = scales
 
     @classmethod
     def from_estimator(
@@ -129,7 +138,10 @@ class NetworkDisplay:
         """
         drift = read_drift(estimator, fdr)
         names = read_names(estimator, feature_names)
-        return cls(drift, feature_names=names, groups=groups).plot(ax, **kwargs)
+        variances = np.diag(estimator.noise_covariance_ + estimator.jump_covariance_)
+        scales = np.sqrt(np.where(variances > 0, variances, 1))
+        display = cls(drift, feature_names=names, groups=groups, scales=scales)
+        return display.plot(ax, **kwargs)
 
     def plot(
         self,
@@ -158,13 +170,12 @@ class NetworkDisplay:
         self
             The display.
         """
-        drift = off_diagonal(check_drift(self.drift))
-        names = check_names(self.feature_names, len(drift))
+        drift = _standardize(off_diagonal(check_drift(self.drift)), self.scales)
+        labels = check_labels(self.feature_names, len(drift))
+        names = check_names(labels, len(drift))
         codes = np.zeros(len(drift), dtype=np.intp)
         groups: list[Any] = []
         if self.groups is not None:
-            given = self.feature_names
-            labels = range(len(drift)) if given is None else list(given)
             codes, groups = read_groups(self.groups, labels)
         points = _place(positions, codes)
         max_edges = check_count(max_edges, "max_edges")
@@ -180,12 +191,12 @@ class NetworkDisplay:
         n_targets = np.count_nonzero(drift, axis=0)
         growth = np.sqrt(n_targets / max(n_targets.max(), 1))
         radii = min(0.4 * room, 9) * (0.45 + 0.55 * growth)
-        colors = np.resize(_GROUP_COLORS, len(groups)) if groups else np.array([GREY])
+        colors = _group_colors(len(groups))
         self.nodes_ = self.ax_.scatter(
             points.real,
             points.imag,
             (2 * radii) ** 2,
-            colors[codes].tolist(),
+            [colors[code] for code in codes],
             linewidths=0,
             zorder=3,
         )
@@ -275,11 +286,10 @@ class NetworkDisplay:
         n_rows = max(math.ceil(len(groups) / 4), 2) if groups else 1
         handles, labels = [], []
         if has_edges:  # in a column of their own
-            strokes = [BLUE, RED] + ["none"] * (n_rows - 2)
+            n_blanks = n_rows - 2
+            strokes = [BLUE, RED] + ["none"] * n_blanks
             handles += [Line2D([], [], color=c, linewidth=2) for c in strokes]
-            labels += ["Follows (drift < 0)", "Opposes (drift > 0)"] + [""] * (
-                n_rows - 2
-            )
+            labels += ["Follows (drift < 0)", "Opposes (drift > 0)"] + [""] * n_blanks
         for label, color in zip(check_names(groups, len(groups)), colors, strict=False):
             handles.append(Line2D([], [], color=color, marker="o", linestyle=""))
             labels.append(label)
@@ -293,6 +303,25 @@ class NetworkDisplay:
                 frameon=False,
                 fontsize="small",
             )
+
+
+def _standardize(drift: FloatArray, scales: ArrayLike | None) -> FloatArray:
+    if scales is None:
+        return drift
+    sizes = check_numbers(scales, "scales")
+    if sizes.shape != (len(drift),) or (sizes <= 0).any():
+        raise ValueError(
+            f"scales must hold a positive number for each of the {len(drift)} series."
+        )
+    return np.asarray(drift * sizes / sizes[:, None])
+
+
+def _group_colors(n_groups: int) -> list[Any]:
+    """Return a colour of its own for each group, or grey if there are none."""
+    if n_groups <= len(_GROUP_COLORS):
+        return _GROUP_COLORS[:n_groups] or [GREY]
+    # Evenly spaced hues, where neighbours differ in tone.
+    return [hsv_to_rgb(k / n_groups, *_TONES[k % len(_TONES)]) for k in range(n_groups)]
 
 
 def _bend(start: complex, end: complex) -> float:

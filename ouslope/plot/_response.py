@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 from ouslope._typing import FloatArray
 from ouslope._validation import check_numbers
 from ouslope.plot._canvas import BLUE, GREY, get_axes
-from ouslope.plot._inputs import check_estimator, check_names, find_columns, read_names
+from ouslope.plot._inputs import (
+    check_estimator,
+    check_labels,
+    check_names,
+    find_columns,
+    read_names,
+)
 
 _N_SERIES = 4  # a larger grid is no longer read
 
@@ -127,9 +133,10 @@ class ImpulseResponseDisplay:
             The display.
         """
         horizons, curves = self._curves()
-        names = check_names(self.feature_names, curves.shape[-1])
-        columns = find_columns(sources, names, "sources", _N_SERIES)
-        rows = find_columns(targets, names, "targets", _N_SERIES)
+        labels = check_labels(self.feature_names, curves.shape[-1])
+        names = check_names(labels, len(labels))
+        columns = find_columns(sources, labels, "sources", _N_SERIES)
+        rows = find_columns(targets, labels, "targets", _N_SERIES)
         size = (2.6, 1.9) if len(columns) > 1 else (5.0, 3.2 if len(rows) == 1 else 1.9)
         panels = get_axes(ax, size, len(rows) * len(columns), len(columns))
         self.axes_ = np.array(panels).reshape(len(rows), len(columns))

@@ -35,7 +35,7 @@ def test_importing_the_package_leaves_matplotlib_alone():
 def test_drawing_without_matplotlib_names_the_extra(display, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("matplotlib")]:
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(ImportError, match=r"ouslope\[plot\]"):
+    with pytest.raises(ImportError, match="plot extra"):
         display.plot()
 
 
