@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ouslope._fit._margins import mean_errors, noise_ratios
+from ouslope._input._timeline import DAYS
 from ouslope._process import Process
 from ouslope._report import Report, Section
 from ouslope._typing import FloatArray
@@ -16,7 +17,7 @@ _N_EDGES, _N_NAMES = 10, 5  # that are listed
 _MEMORY_LEVEL = 0.01  # as in the check for a moving mean
 _ADJUSTED = {
     "path_means": "Each path has a mean of its own.",
-    "seasons": "The means follow cycles of known periods.",
+    "seasons": "The means follow cycles of {periods}.",
     "moving_mean": (
         "Each series has a slowly moving mean, or a longer memory than one rate gives."
     ),
@@ -55,29 +56,51 @@ def _what_was_read(model: Any, process: Process) -> list[str]:
     empty = getattr(model, "_empty", [])
     fixed = np.flatnonzero(~process.units.varying).tolist()
     constant = [j for j in fixed if j not in empty]
-    for kind, columns in ("empty", empty), ("constant", constant):
+    kinds = {
+        "Left out as empty": empty,
+        "Left out as constant": constant,
+        "Not tested, as a copy or a combination of earlier columns": (
+            model._fit.regression.redundant
+        ),
+    }
+    for kind, columns in kinds.items():
         if columns:
             listed = ", ".join(str(names[j]) for j in columns[:_N_NAMES])
             rest = f" and {len(columns) - _N_NAMES} more" * (len(columns) > _N_NAMES)
-            texts.append(f"Left out as {kind}: {listed}{rest}.")
+            texts.append(f"{kind}: {listed}{rest}.")
     if model.n_jumps_:
-        texts.append(f"{model.n_jumps_:,} move(s) of single series count as jumps.")
+        texts.append(f"{model.n_jumps_:,} move(s) count as jumps.")
     return texts
 
 
 def _what_was_adjusted(model: Any, process: Process) -> list[str]:
+    fields = {"model": model, "periods": _periods(process)}
     texts = [
-        f"{name}: {_ADJUSTED[name].format(model=model)}" for name in model.adjustments_
+        f"{name}: {_ADJUSTED[name].format(**fields)}" for name in model.adjustments_
     ]
     if process.inputs is not None and (k := process.inputs.shape[1]):
         texts.append(f"exog: {k} known input(s) push the series; see exog_effect_.")
     return texts or ["None: the rows were taken as they are."]
 
 
+def _periods(process: Process) -> str:
+    if process.surroundings is None:
+        return ""
+    waves = process.surroundings.plan.waves
+    cycles = zip(waves.periods * waves.orders, waves.clocks, strict=True)
+    texts = [
+        f"{period:g} {'day(s)' if clock == DAYS else 'in model time'}"
+        for period, clock in sorted(cycles)
+    ]
+    return " and of ".join(dict.fromkeys(texts))
+
+
 def _series(model: Any, process: Process) -> Section:
     varying, width = process.units.varying, float(ndtri((1 + _LEVEL) / 2))
     ends = model.drift_, *model.conf_int(_LEVEL)
     rates = np.array([each.diagonal()[varying] for each in ends])
+    # The intervals are those of any estimator, and a penalty may shrink beyond them.
+    rates[1:] = rates.min(axis=0), rates.max(axis=0)
     modes = np.array(model.half_life(_LEVEL))[:, np.count_nonzero(~varying) :]
     notes = [f"Each estimate has its {_LEVEL:.0%} interval."]
     if len(process.drift) == 1:
@@ -87,12 +110,12 @@ def _series(model: Any, process: Process) -> Section:
         lives = np.full_like(rates, np.inf)
         np.divide(np.log(2), rates[[0, 2, 1]], out=lives, where=rates[[0, 2, 1]] > 0)
         notes.append(
-            "A series' rate and half-life are its own, with the others held still. The "
+            "Rates are the diagonal of the drift, and half-lives log(2) / rate. The "
             f"slowest mode of the whole model has a half-life of {_cell(modes[:, 0])}."
         )
     if process.memory is not None:
-        notes.append("Rates are those of the return to the mean as it moves.")
-    notes.append("Noise is a deviation over a unit of time, less the jumps found.")
+        notes.append("Rates measure reversion to the moving mean.")
+    notes.append("Noise is a standard deviation over a unit of time, without jumps.")
 
     errors = width * mean_errors(model._fit, process)
     means = process.mean[varying] + np.array([np.zeros_like(errors), -errors, errors])
@@ -103,8 +126,9 @@ def _series(model: Any, process: Process) -> Section:
     names = [str(name) for name in fitted_names(model)]
     table = [["", "rate", "half-life", "mean", "noise"]]
     for k, column in enumerate(np.flatnonzero(varying)):
-        cells = (_cell(each[:, k]) for each in (rates, lives, means, noises))
-        table.append([names[column], *cells])
+        if column not in model._fit.regression.redundant:
+            cells = (_cell(each[:, k]) for each in (rates, lives, means, noises))
+            table.append([names[column], *cells])
     return Section("Series", [" ".join(notes)], table)
 
 
@@ -112,7 +136,7 @@ def _cell(values: FloatArray) -> str:
     """Show an estimate and its ends, to two digits of the distance between them."""
     gaps = np.abs(values[np.isfinite(values)] - values[0].clip(-1e300, 1e300))
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    gap = min(gaps.max(initial=0) or np.inf, sizes.max(initial=0) or 1)
+    gap = min(gaps.max(initial=0) or np.inf, sizes.max(initial=0) / 2 or 1)
     decimals = 1 - int(np.floor(np.log10(2 * gap)))
     if -5 < decimals < 7:
         texts = [f"{x:z.{max(decimals, 0)}f}" for x in values]
@@ -130,14 +154,14 @@ def _edges(model: Any) -> Section:
         "source": "",
         "target": "",
         "drift": ".3g",
-        "std_error": ".2g",
+        "std_error": ".3g",
         "p_value": ".2g",
     }
     table = [list(formats)] + [
         [format(edges[key][k], spec) for key, spec in formats.items()]
         for k in range(min(count, _N_EDGES))
     ]
-    shown = f"; these are the {_N_EDGES} clearest" * (count > _N_EDGES)
+    shown = f"; these are the {_N_EDGES} most significant" * (count > _N_EDGES)
     text = (
         f"{count:,} edge(s) pass at {rate}{shown}. Where the drift is negative, the "
         "target follows its source."
