@@ -6,20 +6,21 @@ from typing import TypeVar
 _PARTS = {
     "alpha": """\
 alpha : float or {"auto", "theory"}, default="auto"
-    The strength of the penalty. ``"auto"`` takes the value with the least estimated
-    risk. ``"theory"`` takes the one that the noise of the true zeros stays below,
-    which is sparser. See :ref:`alpha`.""",
+    The strength of the penalty. ``"auto"`` minimises Stein's estimate of the risk.
+    ``"theory"`` is the universal threshold, which keeps the true zeros out with high
+    probability and gives a sparser fit. See :ref:`alpha`.""",
     "cv": """\
 alphas : int or array-like, default=30
     The values of ``alpha`` to try, or their number; 10,000 at most. Given a number,
-    the grid ends where denser fits are hopeless.
+    the grid stops once the estimated risk is far above its minimum.
 cv : int, splitter or iterable, default=5
     A number of contiguous blocks of transitions, or any scikit-learn splitter. A
-    splitter deals out the paths if there are several, or else the rows in time order,
+    splitter splits the paths if there are several, or else the rows in time order,
     each with the transition that starts at it.""",
     "model": """\
 dt : float, default=1.0
-    The model time between rows, or in one ``step_`` of a time index.
+    The time between rows, or in one ``step_`` of a time index. It sets the unit of
+    model time: with daily rows, ``dt=1 / 252`` gives rates per year.
 time_unit : str or timedelta, default=None
     The duration of one unit of model time, such as ``"1h"``, or ``"1MS"`` for a
     calendar month. Every gap of a time index then counts at its length.
@@ -30,8 +31,8 @@ noise_covariance : {"auto", "diagonal"} or array-like, default="auto"
     The covariance of the Brownian noise per unit of time, if it is known. Otherwise
     it is estimated, in full or on the diagonal. A frame is read by its labels.
 jump_threshold : float or None, default=4.0
-    Residuals beyond this many robust standard deviations are jumps, which are kept
-    from disturbing the drift. None turns the filter off.
+    Residuals beyond this many robust standard deviations count as jumps, and are
+    filtered out when the drift is estimated. None turns the filter off.
 fit_intercept : bool, default=True
     Whether to estimate the mean, or to take it as zero.
 support : array-like of shape (n_features, n_features), default=None
@@ -43,25 +44,25 @@ n_jobs : int, default=None
 adjust : "auto", None or list of str, default="auto"
     What to allow for beside the drift: ``"path_means"``, ``"seasons"``,
     ``"moving_mean"``, ``"drivers"``, ``"measurement_noise"``, ``"averages"``,
-    ``"holes"`` or ``"faults"``. ``"auto"`` makes the adjustments that the rows call
-    for (none with ``"euler"``), a list makes those named, and None takes the rows as
-    they are. See :ref:`adjustments` and :ref:`readings`.
+    ``"holes"`` or ``"faults"``. ``"auto"`` tests for each and adjusts for those found
+    (none with ``"euler"``), a list makes those named, and None takes the rows as they
+    are. See :ref:`checks`.
 periods : array-like, default=None
-    The periods of known cycles, in model time. A time index brings the day, the week
-    and the year by itself.""",
+    The periods of known cycles, in model time. With dates, daily, weekly and yearly
+    cycles are tested for in any case.""",
     "penalty": """\
 standardize : bool, default=True
     Whether to penalise each entry in units of its own noise, so that the units of a
     series do not matter.
 penalize_diagonal : bool, default=False
-    Whether to penalise the pull of each series on itself too.
+    Whether to penalise the rates of mean reversion too.
 relax : bool, default=False
     Whether to refit the selected entries without penalty.""",
     "solver": """\
 tol : float, default=1e-6
     The solver stops at this relative duality gap.
 max_iter : int, default=1000
-    The most checks of the gap, with a few dozen steps between them.
+    The maximum number of iterations; each is a few dozen steps and a check of the gap.
 warm_start : bool, default=False
     Whether to start the solver from the drift of the last fit.""",
     "lasso": """\
@@ -94,9 +95,11 @@ measurement_variance_ : ndarray of shape (n_features,)
 stationary_covariance_ : ndarray of shape (n_features, n_features)
     The long-run covariance of the series. An unstable fit has none.
 half_lives_ : ndarray of shape (n_features,)
-    Those of the whole model's slowest modes, longest first; infinite without decay.
+    The half-lives of the whole model's slowest modes, in model time and longest
+    first; infinite for a mode that does not decay.
 modes_ : ndarray of shape (n_features, n_features)
-    Row ``k`` is the portfolio that decays with ``half_lives_[k]``.
+    Row ``k`` holds the weights of the linear combination of the series that decays
+    with ``half_lives_[k]``.
 is_stable_ : bool
     Whether every mode decays, constant series aside.
 adjustments_ : tuple of str
@@ -117,7 +120,7 @@ alpha_ : float
 dual_gap_ : float
     The relative duality gap at which the solver stopped.
 n_iter_ : int
-    The number of its iterations.
+    The number of the solver's iterations.
 step_ : Timedelta or DateOffset
     The spacing that counts as one ``dt``. Defined only if ``X`` has a time index.
 n_features_in_ : int

@@ -9,10 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ouslope._fit._inference import edge_table
 from ouslope._fit._intervals import intervals
 from ouslope._typing import FloatArray
-from ouslope._validation import (
-    check_flag,
-    check_number,
-)
+from ouslope._validation import check_flag, check_number
 from ouslope.bounds import normal_mixture_boundary
 from ouslope.drift._fitted import Fitted
 
@@ -30,18 +27,17 @@ class NetworkMixin(Fitted):
     ) -> tuple[FloatArray, FloatArray]:
         """Return a confidence interval for each entry of the drift.
 
-        The intervals are centred on a debiased estimate, not on ``drift_``: what the
-        rows say of an entry, given the posterior of all the others. They are
-        asymptotic; see :ref:`edges` for what they promise.
+        The intervals are asymptotic, and centred on a debiased estimate rather than on
+        ``drift_``, which may lie outside them. See :ref:`edges`.
 
         Parameters
         ----------
         level : float, default=0.95
-            The probability that an interval holds its entry.
+            The confidence level of each interval.
         anytime : bool, default=False
-            Whether an interval must hold at all times at once, however often it is
-            looked at as rows arrive. These are the intervals of least squares,
-            widened. They need the exact discretisation.
+            Whether to return a confidence sequence, which stays valid however often
+            it is checked as rows arrive. It widens the least-squares intervals, and
+            needs ``discretization="exact"``.
         planned_time : float, default=None
             The length of path, in model time, at which anytime intervals are tightest;
             by default 5,000 rows. Fix it before looking at the data.
@@ -51,8 +47,8 @@ class NetworkMixin(Fitted):
         lower : ndarray of shape (n_features, n_features)
             The lower ends. Outside ``support`` and for constant columns both are zero.
         upper : ndarray of shape (n_features, n_features)
-            The upper ends. A rate too fast for the rows to show has an infinite one,
-            and the edges into its series have no end away from zero.
+            The upper ends. If a series may revert too fast for the step to resolve,
+            the intervals in its row are unbounded on the side away from zero.
         """
         miss = 1 - check_number(level, "level", above=0, below=1)
         width: Any = -ndtri(miss / 2)

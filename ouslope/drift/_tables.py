@@ -23,7 +23,7 @@ class TablesMixin(Fitted):
         object
             It prints as text, and shows as HTML in a notebook: what was read and
             adjusted, each series' rate, half-life, mean and noise with their intervals,
-            the strongest edges, and whether the residuals still show memory.
+            the strongest edges, and whether the residuals are autocorrelated.
         """
         with self._fitted() as process:
             return summarize(self, process)
@@ -32,14 +32,14 @@ class TablesMixin(Fitted):
         """Return the share of each series' forecast variance that each shock explains.
 
         This is the table of Diebold and Yilmaz, "Better to give than to receive": the
-        generalised variance decomposition of the process at the step of the fitted
+        generalised forecast error variance decomposition at the step of the fitted
         rows, scaled to sum to one for each target. It does not depend on the order of
-        the columns.
+        the columns. See :ref:`connectedness`.
 
         Parameters
         ----------
         horizon : float
-            How far to look ahead, in model time.
+            How far to look ahead, in model time; about ``horizon / dt`` steps.
         as_frame : bool, default=False
             Whether to return a pandas frame, labelled by the series.
 
