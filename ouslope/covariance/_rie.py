@@ -25,16 +25,16 @@ class RIECovariance(BaseCovariance):
 
     A rotationally invariant estimator (RIE) keeps the sample's eigenvectors and
     replaces each eigenvalue by an estimate of the true variance in that direction. This
-    one measures the memory of the rows, and so cleans a finely sampled path as hard as
-    its few independent stretches call for. The result is positive definite, with more
+    one measures the autocorrelation of the rows, and so cleans a finely sampled path
+    according to its effective sample size. The result is positive definite, with more
     series than rows too.
 
     Parameters
     ----------
     method : {"cv", "analytic", "clip"}, default="cv"
         How the variances are estimated. ``"cv"`` measures them on held-out blocks of
-        rows and assumes nothing about memory or tails. ``"analytic"`` is the formula of
-        Ledoit and Péché, extended to rows with one common memory; it needs a single
+        rows and assumes nothing about autocorrelation or tails. ``"analytic"`` is
+        Ledoit and Péché's formula, extended to one common autocorrelation; it needs one
         eigendecomposition. ``"clip"`` averages the eigenvalues below the
         Marchenko-Pastur edge.
     standardize : bool, default=True
