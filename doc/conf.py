@@ -24,6 +24,8 @@ exclude_patterns = ["_build", "_templates"]
 # The docstrings give the types, in words.
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+toc_object_entries_show_parents = "hide"
+smartquotes = False  # they would curl the quotes of default="auto"
 
 plot_formats = [("png", 90)]
 plot_include_source = True
