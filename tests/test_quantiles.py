@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import linalg, stats
 
 from ouslope._process import Process
-from ouslope._process._quantiles import _order_statistics, error_quantiles
+from ouslope._process._quantiles import _draw_jumps, _order_statistics, error_quantiles
 from ouslope._units import Units
 
 
@@ -31,12 +31,19 @@ def test_a_random_walk_has_the_quantiles_of_a_poisson_mixture(rate, size):
 
 @pytest.mark.parametrize("ranks", [(0, 8191), (204, 7987), (4095, 4096)])
 def test_order_statistics_are_those_of_a_full_sort(ranks):
-    rng = np.random.default_rng(0)
-    jumped = rng.standard_t(2, (60, 8192)) * (rng.random((60, 8192)) < 0.3)
-    jumped[0, ::32] = np.tile([-1e6, 1e6], 128)  # a sample that misleads
-    deviations = rng.choice([0, 0.1, 1], 60)
+    """Deviations that fall make the last step's band a misleading guess."""
+    rng, n_steps, d = np.random.default_rng(0), 6, 5
+    sizes = rng.standard_t(2, (40, d)) * (rng.random((40, d)) < 0.3)
+    process = make_process(np.eye(d) - 0.5 * np.eye(d, k=1), 0.4, sizes)
+    deviations = rng.choice([0, 0.1, 1, 30], (n_steps, d))
+    found = _order_statistics(process, 1.0, deviations, np.array(ranks))
+
+    rng, totals = np.random.default_rng(0), np.zeros((8192, d))
     normal = stats.norm.ppf((np.arange(8192) + 0.5) / 8192)
-    expected = np.sort(jumped + np.outer(deviations, normal))[:, ranks].T
-    scratch = np.empty((2, 60, 8192))
-    found = _order_statistics(jumped, deviations, np.array(ranks), scratch)
-    assert_allclose(found, expected, atol=1e-12)
+    for k in range(n_steps):
+        effects = sizes @ linalg.expm(-process.drift * (k + 0.5)).T
+        draws, kinds = _draw_jumps(0.4, len(sizes), rng)
+        np.add.at(totals, draws, effects[kinds])
+        totals -= 0.4 * effects.mean(axis=0)
+        errors = np.sort(totals + np.outer(normal, deviations[k]), axis=0)
+        assert_allclose(found[:, k], errors[list(ranks)], atol=1e-11)

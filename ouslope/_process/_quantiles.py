@@ -4,14 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from ouslope._core._levy import add_effects, outside
+from ouslope._core._tails import follow_ends
 from ouslope._process._process import Process
 from ouslope._typing import FloatArray, IndexArray
 
 _N_DRAWS = 2**13  # which puts some 200 beyond each end of a 95% band
 _NEGLIGIBLE = 0.02  # jumps with this share of the variance leave the quantiles Gaussian
-_THINNING = 32  # of the draws, in the sample that brackets a quantile
-_MARGIN = 2  # standard deviations of a rank in that sample; a few series fall short
+_BLOCK_SIZE = 2**18  # numbers that describe the jumps of a block of steps
 
 _NORMAL = ndtri((np.arange(_N_DRAWS) + 0.5) / _N_DRAWS)
 
@@ -29,50 +28,44 @@ def error_quantiles(
         deviations = _deviations(process, step, misfit, with_jumps=True)
         return np.asarray(ndtri(levels)[:, None, None] * deviations)
 
-    # Only the jumps are drawn, and by a fixed seed, so that forecasts repeat. The error
-    # at each step adds one more, older, round of jumps to that at the step before.
-    rng = np.random.default_rng(0)
-    rate, sizes = process.jump_rate, process.jump_sizes
-    mean, table = rate * step * sizes.mean(axis=0), sparse.csr_array(sizes)
-    transition, response = process.transition(step), process.transition(step / 2)
-    shift, jumped = np.zeros(len(response)), np.zeros((len(response), _N_DRAWS))
-    quantiles, tails = np.empty((2, *misfit.shape)), np.empty((2, *jumped.shape))
-    ranks = (levels * _N_DRAWS).astype(int).clip(0, _N_DRAWS - 1)
-    for k, deviation in enumerate(_deviations(process, step, misfit, with_jumps=False)):
-        counts = rng.poisson(rate * step, _N_DRAWS)
-        paths = np.nonzero(counts > np.arange(counts.max())[:, None])[1].copy()
-        kinds = rng.integers(len(sizes), size=len(paths), dtype=np.intp)
-        add_effects(jumped, np.ascontiguousarray(response @ table.T), paths, kinds)
-        shift += response @ mean
-        quantiles[:, k] = _order_statistics(jumped, deviation, ranks, tails) - shift
-        response = transition @ response
-    return quantiles
+    deviations = _deviations(process, step, misfit, with_jumps=False)
+    ranks = (levels * _N_DRAWS).astype(np.intp).clip(0, _N_DRAWS - 1)
+    return _order_statistics(process, step, deviations, ranks)
 
 
 def _order_statistics(
-    jumped: FloatArray, deviations: FloatArray, ranks: IndexArray, tails: FloatArray
+    process: Process, step: float, deviations: FloatArray, ranks: IndexArray
 ) -> FloatArray:
-    """Return a low and a high rank of each series' errors; ``tails`` is scratch space.
+    """Return two ranks of the draws of centred jumps plus Gaussian errors.
 
-    A sample of the errors gives bounds just inside the two ranks, so that only what
-    lies beyond those needs sorting. Where a bound falls short, all errors are sorted.
+    Only the jumps are drawn, and by a fixed seed, so that forecasts repeat. The error
+    at each step adds one more, older, round of jumps to that at the step before.
     """
-    deviations = np.ascontiguousarray(deviations)
-    depths = np.array([ranks[0], _N_DRAWS - 1 - ranks[1]])
-    sample = np.sort(
-        jumped[:, ::_THINNING] + np.outer(deviations, _NORMAL[::_THINNING])
-    )
-    expected = depths.max() / _THINNING + 1
-    inside = int(expected + _MARGIN * np.sqrt(expected))
-    bounds = sample[:, [inside, -1 - inside]].T
-    counts = outside(jumped, deviations, _NORMAL, bounds, tails)
-    width = max(counts.max(), depths.max() + 1)
-    kept = np.where(np.arange(width) < counts[..., None], tails[..., :width], np.inf)
-    kept.sort()
-    found = np.array([kept[0, :, depths[0]], -kept[1, :, depths[1]]])
-    for i in np.flatnonzero((counts <= depths[:, None]).any(axis=0)):
-        found[:, i] = np.sort(jumped[i] + deviations[i] * _NORMAL)[ranks]
-    return found
+    rng, rate = np.random.default_rng(0), process.jump_rate * step
+    sizes, (n_steps, d) = process.jump_sizes, deviations.shape
+    mean, table = rate * sizes.mean(axis=0), sparse.csc_array(sizes)
+    transition, response = process.transition(step), process.transition(step / 2)
+    totals, ends = np.zeros((d, _N_DRAWS)), np.outer(deviations[0], _NORMAL[ranks])
+    found, shifts = np.empty((2, n_steps, d)), np.empty((n_steps, d))
+    length = 1 + int(_BLOCK_SIZE / (d * d + 2 * rate * _N_DRAWS))
+    for first in range(0, n_steps, length):
+        block = slice(first, min(first + length, n_steps))
+        responses = np.empty((block.stop - first, d, d))
+        for each in responses:
+            each[:], response = response, transition @ response
+        shifts[block] = responses @ mean
+        jumps = [_draw_jumps(rate, len(sizes), rng) for _ in responses]
+        bounds = np.cumsum([0, *(each.shape[1] for each in jumps)])
+        moves = responses, np.hstack(jumps), bounds, deviations[block], shifts[block]
+        found[:, block] = follow_ends(totals, table, *moves, _NORMAL, ranks, ends)
+    return np.asarray(found - shifts.cumsum(axis=0))
+
+
+def _draw_jumps(rate: float, n_kinds: int, rng: np.random.Generator) -> IndexArray:
+    """Return the draw that each jump of a step belongs to and, below, its kind."""
+    counts = rng.poisson(rate, _N_DRAWS)
+    draws = np.flatnonzero(counts > np.arange(counts.max())[:, None]) % _N_DRAWS
+    return np.array([draws, rng.integers(n_kinds, size=len(draws), dtype=np.intp)])
 
 
 def _deviations(

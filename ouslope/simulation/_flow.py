@@ -102,7 +102,10 @@ class Flow:
         """
         if not len(lags):
             return np.zeros((len(bounds) - 1, len(self.drift)))
-        panel, level = self._panel(sizes, len(bounds) - 1, lags.max())
+        longest = lags.max()
+        panel, level = self._panel(sizes, len(bounds) - 1, longest)
+        if longest <= panel.width and np.diff(bounds).all():
+            return panel.collect(sizes, lags, bounds)
         whole = np.floor(lags / panel.width)
         cells = _runs(whole, bounds)
         rests = (lags - whole * panel.width).clip(0, panel.width)
@@ -115,8 +118,8 @@ class Flow:
             states[on] = states[on] @ self._transition(level).T
             cells, level = _runs(whole, bounds), level + 1
             if len(cells) <= len(states):
-                states = sum_groups(states, np.ones(len(states)), cells)
-        return sum_groups(states, np.ones(len(states)), cells.searchsorted(bounds))
+                states = sum_groups(states, cells)
+        return sum_groups(states, cells.searchsorted(bounds))
 
     def integrate(self, velocity: FloatArray, lags: FloatArray) -> FloatArray:
         """Return the state that a constant input builds up from zero over each lag."""
@@ -180,7 +183,7 @@ class Flow:
 
         panel, level, d = self._base_panel, 0, len(self.drift)
         # Jumps that move every series gain only if they share a panel.
-        is_dense = isinstance(sizes, np.ndarray) and 2 * np.count_nonzero(sizes[0]) > d
+        is_dense = isinstance(sizes, np.ndarray)
         if is_dense and n_groups * longest > _MAX_SPACING * self.base * sizes.shape[0]:
             return panel, level
         while panel.width < longest:
@@ -241,8 +244,9 @@ def _runs(values: FloatArray, bounds: IndexArray) -> IndexArray:
     return np.flatnonzero(is_edge)
 
 
-def sum_groups(vectors: Sizes, weights: FloatArray, bounds: IndexArray) -> FloatArray:
-    """Return the weighted sum of ``vectors[bounds[i] : bounds[i + 1]]`` for each i."""
-    members = (weights, np.arange(len(weights)), bounds)
-    sums = sparse.csr_array(members, shape=(len(bounds) - 1, len(weights))) @ vectors
+def sum_groups(vectors: Sizes, bounds: IndexArray) -> FloatArray:
+    """Return the sum of ``vectors[bounds[i] : bounds[i + 1]]`` for each ``i``."""
+    n = vectors.shape[0]
+    members = (np.ones(n), np.arange(n), bounds)
+    sums = sparse.csr_array(members, shape=(len(bounds) - 1, n)) @ vectors
     return sums if isinstance(sums, np.ndarray) else sums.toarray()

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,7 @@ _BLOCK_SIZE = 2**19  # numbers in the working arrays of one batch of steps
 _N_EXTRA = 12  # such numbers for each draw, beside its entries
 _LEAST_BATCH = 8  # draws for each series, for the matrix products to run at speed
 _MAX_JUMPS = 10**7  # in one step, which cannot be split into batches
+_SPARSE = 1 / 3  # the share of a table of sizes below which its zeros are best skipped
 
 
 @versioned
@@ -59,9 +61,9 @@ class Jumps(ABC):
 
     @abstractmethod
     def _shocks(
-        self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
-    ) -> FloatArray:
-        """Draw what the jumps within each gap leave at its end."""
+        self, flow: Flow, batches: list[FloatArray], rng: np.random.Generator
+    ) -> Iterator[FloatArray]:
+        """Draw what the jumps within each gap leave at its end, batch by batch."""
 
 
 def check_jumps(jumps: Any, n_features: int | None = None) -> Jumps | None:
@@ -103,7 +105,7 @@ def draw_shocks(
     per_batch = max(_BLOCK_SIZE // (d + _N_EXTRA), _LEAST_BATCH * d, wanted)
     batches = np.cumsum(1 + n_draws) // per_batch
     parts = np.split(lags, np.flatnonzero(np.diff(batches)) + 1)
-    shocks = np.concatenate([jumps._shocks(flow, part, rng) for part in parts])
+    shocks = np.concatenate(list(jumps._shocks(flow, parts, rng)))
     if (velocity := jumps._mean_velocity(d)).any():
         lengths, which = np.unique(lags, return_inverse=True)
         shocks -= flow.integrate(velocity, lengths)[which]
@@ -178,40 +180,51 @@ class CompoundPoisson(Jumps):
     def _increments(
         self, durations: FloatArray, d: int, rng: np.random.Generator
     ) -> FloatArray:
-        sizes, bounds = self._draw(durations, d, rng)
-        return sum_groups(sizes, np.ones(bounds[-1]), bounds)
+        return sum_groups(*self._draw(self.sizes, durations, d, rng))
 
     def _n_draws(self, flow: Flow, gaps: FloatArray) -> FloatArray:
         return self._total_rate(len(flow.drift)) * gaps
 
     def _shocks(
-        self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
-    ) -> FloatArray:
-        d = len(flow.drift)
-        sizes, bounds = self._draw(gaps, d, rng)
-        rows = np.repeat(np.arange(len(gaps)), np.diff(bounds))
-        # Sorted within each gap, the jumps of one base step are neighbours.
-        lags = gaps[rows] * (np.sort(rows + rng.random(len(rows))) - rows)
-        return flow.collect(sizes, lags, bounds)
+        self, flow: Flow, batches: list[FloatArray], rng: np.random.Generator
+    ) -> Iterator[FloatArray]:
+        law = self.sizes
+        if not is_law(law) and np.count_nonzero(law) < _SPARSE * law.size:
+            law = sparse.csr_array(law)  # most fitted jumps move one series alone
+        for gaps in batches:
+            sizes, bounds = self._draw(law, gaps, len(flow.drift), rng)
+            yield flow.collect(sizes, _sorted_lags(gaps, np.diff(bounds), rng), bounds)
 
     def _total_rate(self, d: int) -> float:
         return self.rate if self._n_features else self.rate * d
 
     def _draw(
-        self, durations: FloatArray, d: int, rng: np.random.Generator
+        self, law: Any, durations: FloatArray, d: int, rng: np.random.Generator
     ) -> tuple[Sizes, IndexArray]:
         """Return the sizes of all jumps, and the bounds of each duration's share."""
         bounds = np.append(0, rng.poisson(self._total_rate(d) * durations).cumsum())
         n_jumps = int(bounds[-1])
         if n_jumps == 0:
             return np.empty((0, d)), bounds
-        if isinstance(self.sizes, np.ndarray):
-            return rng.choice(self.sizes, n_jumps), bounds
-        sizes = draw(self.sizes, n_jumps, rng)
+        if not is_law(law):
+            return law[rng.integers(law.shape[0], size=n_jumps)], bounds
+        sizes = draw(law, n_jumps, rng)
         if self._n_features or d == 1:
             return sizes.reshape(n_jumps, d), bounds
         entries = (sizes, rng.integers(d, size=n_jumps), np.arange(n_jumps + 1))
         return sparse.csr_array(entries, shape=(n_jumps, d)), bounds
+
+
+def _sorted_lags(
+    gaps: FloatArray, counts: IndexArray, rng: np.random.Generator
+) -> FloatArray:
+    """Draw uniform times in each gap, sorted so that a panel's jumps are neighbours."""
+    rows = np.arange(len(gaps), dtype=np.float64).repeat(counts)
+    lags = rng.random(len(rows)) + rows
+    lags.sort()
+    lags -= rows
+    lags *= gaps.repeat(counts)
+    return lags
 
 
 def _check_sample(sizes: Any, *, may_be_empty: bool) -> FloatArray:

@@ -17,13 +17,12 @@ from scipy import sparse
 from ouslope._core._levy import add_moments, add_states
 from ouslope._typing import FloatArray, IndexArray
 
-Sizes = FloatArray | sparse.csr_array  # a row for each jump, all with as many entries
+Sizes = FloatArray | sparse.csr_array  # a row for each jump
 
 _N_FIRST_NODES = 16  # for an interval over which the Taylor series needs fewer terms
 _MAX_TERMS = 64  # past this, twice the width takes nearly twice the terms
 _NEGLIGIBLE = 1e-14  # a coefficient, clear of the rounding that widening builds up
 _N_SPARE = 3  # negligible terms that show a series to have converged
-_BLAS_GAIN = 3  # the speed of one product of matrices, over that of many of vectors
 _BLOCK_SIZE = 2**19  # numbers
 _LEAST_BLOCK = 128  # groups, for the matrix product to run at speed
 
@@ -77,21 +76,16 @@ class Panel:
     def collect(self, sizes: Sizes, lags: FloatArray, bounds: IndexArray) -> FloatArray:
         """Carry each of ``sizes`` over its lag; sum the groups between ``bounds``."""
         d, n_terms, _ = self.terms.shape
-        if isinstance(sizes, np.ndarray):
-            entries = np.ascontiguousarray(sizes)
-            series = np.broadcast_to(np.arange(d), sizes.shape)
-        else:
-            entries = sizes.data.reshape(len(lags), -1)
-            series = sizes.indices.astype(np.intp).reshape(entries.shape)
         points, sums = self._points(lags), np.zeros((len(bounds) - 1, d))
-        if _BLAS_GAIN * np.count_nonzero(entries != 0) < sums.size:
-            add_states(sums, bounds, points, entries, series, self.terms)
+        if not isinstance(sizes, np.ndarray):
+            add_states(sums, bounds, points, sizes, self.terms)
             return sums
+        sizes = np.ascontiguousarray(sizes)
         length = max(_BLOCK_SIZE // (d * n_terms), _LEAST_BLOCK)
         for first in range(0, len(sums), length):
             block = sums[first : first + length]
             moments = np.zeros((len(block), d, n_terms))
-            add_moments(moments, bounds[first:], points, entries, series)
+            add_moments(moments, bounds[first:], points, sizes)
             block[:] = np.tensordot(moments, self.terms, 2)
         return sums
 

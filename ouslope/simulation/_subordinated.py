@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,18 +50,18 @@ class _Subordinated(Jumps):
         return _cell_edges(flow, gaps).searchsorted(gaps).astype(np.float64)
 
     def _shocks(
-        self, flow: Flow, gaps: FloatArray, rng: np.random.Generator
-    ) -> FloatArray:
-        edges = _cell_edges(flow, gaps)
-        counts = edges.searchsorted(gaps)
-        bounds = np.append(0, counts.cumsum())
-        cells = np.arange(bounds[-1]) - np.repeat(bounds[:-1], counts)
-        widths = np.minimum(edges[cells + 1], np.repeat(gaps, counts)) - edges[cells]
-        skew, _, _ = self._parameters
-        sizes = self._increments(widths, len(flow.drift), rng) - skew * widths[:, None]
-        return flow.collect(
-            sizes, edges[cells] + widths * rng.random(len(cells)), bounds
-        )
+        self, flow: Flow, batches: list[FloatArray], rng: np.random.Generator
+    ) -> Iterator[FloatArray]:
+        (skew, _, _), d = self._parameters, len(flow.drift)
+        for gaps in batches:
+            edges = _cell_edges(flow, gaps)
+            counts = edges.searchsorted(gaps)
+            bounds = np.append(0, counts.cumsum())
+            cells = np.arange(bounds[-1]) - bounds[:-1].repeat(counts)
+            widths = np.minimum(edges[cells + 1], gaps.repeat(counts)) - edges[cells]
+            sizes = self._increments(widths, d, rng) - skew * widths[:, None]
+            lags = edges[cells] + widths * rng.random(len(cells))
+            yield flow.collect(sizes, lags, bounds)
 
 
 def _cell_edges(flow: Flow, gaps: FloatArray) -> FloatArray:
