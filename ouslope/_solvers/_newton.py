@@ -1,17 +1,17 @@
-"""Proximal point steps, each solved by Newton's method, for nearly singular problems.
+"""Proximal point steps, each solved by Newton's method, for a nearly singular Slope.
 
 This is Li, Sun and Toh's semismooth Newton method. It factors the Hessian on the
-non-zeros, so a step costs more than ADMM's, but their number hardly grows with the
-condition number.
+clusters of non-zeros, so a step costs more than ADMM's, but their number hardly grows
+with the condition number.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import lapack
 
-from ouslope._core._norms import Norm, SortedL1Norm
-from ouslope._solvers._reduced import solve_by_row, solve_jointly
-from ouslope._typing import BoolArray, FloatArray
+from ouslope._core._norms import Norm
+from ouslope._typing import FloatArray
 
 # The length of the first proximal step, its growth, and where rounding would swamp it.
 _FIRST_REACH, _GROWTH, _MOST_REACH = 300, 30, 1e11
@@ -32,7 +32,6 @@ class Newton:
     factors: FloatArray
     norm: Norm
     alpha: float
-    is_by_row: bool  # whether each row is a problem of its own
     reach: float = _FIRST_REACH
     working: FloatArray = field(init=False)  # the factors in this step
 
@@ -42,30 +41,33 @@ class Newton:
         Its dual asks for the ``w`` that equals the prox of ``x + reach * score(w)``.
         """
         x = flat.reshape(self.gram.shape)
-        w, is_open = x.copy(), np.ones(len(x), dtype=bool)
+        w = x.copy()
         score = self.linear - self._hessian_product(w)
         self.working = self._working_set(flat, score.ravel())
         point = x + self.reach * score
-        image = self._prox(point)
+        image, is_exact = self._prox(point), False
         for n_steps in range(_MOST_STEPS):
-            move = (image - w) * is_open[:, None]
+            move = image - w
             pull = self._hessian_product(move)
             error = self.reach * np.vdot(move, pull)
-            if n_steps and error <= _INEXACT * np.vdot(image - x, image - x):
+            if is_exact or (
+                n_steps and error <= _INEXACT * np.vdot(image - x, image - x)
+            ):
                 break
-            move -= self._solve(image * is_open[:, None], pull)
+            move -= self._solve(image, pull)
             change = self._hessian_product(move)
             length, after = self._search(w, move, change, point, image)
             w += length * move
             point -= self.reach * length * change
             # A whole step within one linear piece of the prox is exact.
-            bent = (self._pattern(after) != self._pattern(image)) | (length < 1)
-            is_open, image = np.broadcast_to(self._total(bent)[:, 0] > 0, len(x)), after
+            before = self._pattern(image)
+            is_exact = length == 1 and np.array_equal(before, self._pattern(after))
+            image = after
         else:
             self.reach /= _GROWTH
             return
         # The prox has the exact zeros, but has multiplied the rounding by the reach.
-        x[:] = np.where(is_open[:, None], image, w * (image != 0))
+        x[:] = w * (image != 0) if is_exact else image
         growth = _GROWTH ** (1 - n_steps / _MOST_STEPS)
         self.reach = min(self.reach * growth, _MOST_REACH)
 
@@ -73,7 +75,7 @@ class Newton:
         """Return factors that let only so many zeros enter as can be factored."""
         room = int(_SWELL * np.count_nonzero(x)) + 2 * len(self.gram)
         waiting = np.flatnonzero((x == 0) & (self.factors > 0))
-        if self.is_by_row or len(waiting) <= room:
+        if len(waiting) <= room:
             return self.factors
         urge = np.abs(score[waiting]) / self.factors[waiting]
         factors = self.factors.copy()
@@ -81,15 +83,11 @@ class Newton:
         return factors
 
     def _pattern(self, image: FloatArray) -> FloatArray:
-        """Return the signs, and for Slope the ranks, on which the prox is linear."""
+        """Return the signs times the ranks, on which the prox is linear."""
         signs = np.sign(image) * (self.factors > 0).reshape(image.shape)
-        if isinstance(self.norm, SortedL1Norm):
-            on = signs.nonzero()
-            signs[on] *= 1 + np.unique(np.abs(image[on]), return_inverse=True)[1]
+        on = signs.nonzero()
+        signs[on] *= 1 + np.unique(np.abs(image[on]), return_inverse=True)[1]
         return np.asarray(signs)
-
-    def _total(self, terms: FloatArray | BoolArray) -> FloatArray:
-        return np.asarray(terms.sum(1 if self.is_by_row else None, keepdims=True))
 
     def _hessian_product(self, x: FloatArray) -> FloatArray:
         if self.precision.ndim == 1:
@@ -108,33 +106,45 @@ class Newton:
         change: FloatArray,
         point: FloatArray,
         image: FloatArray,
-    ) -> tuple[FloatArray, FloatArray]:
+    ) -> tuple[float, FloatArray]:
         """Return how far along ``move`` the dual falls, and the prox there."""
-        first = self._total((w - image) * change)
-        low = np.zeros_like(first)
-        high = length = np.ones_like(first)
+        first, low, high, length = np.vdot(w - image, change), 0.0, 1.0, 1.0
         for k in range(_N_TRIALS):
             after = self._prox(point - self.reach * length * change)
-            slope = self._total((w + length * move - after) * change)
+            slope = np.vdot(w + length * move - after, change)
             is_far = slope > -_FLAT * first
-            is_near = (slope < _FLAT * first) & (length < 1)
-            is_done = ~(is_far | is_near) | (first >= 0)
-            if is_done.all() or k == _N_TRIALS - 1:
+            is_near = slope < _FLAT * first and length < 1
+            if not (is_far or is_near) or first >= 0 or k == _N_TRIALS - 1:
                 break
-            low, high = np.where(is_near, length, low), np.where(is_far, length, high)
+            low, high = (low, length) if is_far else (length, high)
             # Entries that enter bend the slope up, so its chord falls short.
-            chord = length * first / np.where(is_far & ~is_done, first - slope, -1)
-            guess = np.where(low > 0, (low + high) / 2, np.sqrt(np.abs(chord * high)))
-            length = np.where(is_done, length, guess)
+            length = (
+                (low + high) / 2 if low else length * np.sqrt(first / (first - slope))
+            )
         return length, after
 
     def _solve(self, image: FloatArray, score: FloatArray) -> FloatArray:
         """Solve with ``Hessian + 1 / reach`` among the moves that keep the pattern."""
-        solve = solve_by_row if self.is_by_row else solve_jointly
-        if not self.is_by_row:  # only Slope's penalised entries may share a label
-            labels = np.arange(image.size, 2 * image.size).reshape(image.shape) + 1.0
-            if isinstance(self.norm, SortedL1Norm):
-                is_free = (self.factors == 0).reshape(image.shape)
-                labels = np.where(is_free, labels, self._pattern(image))
-            image = labels * (image != 0)
-        return solve(self.precision, self.gram, 1 / self.reach, image, score)
+        pattern, result = self._pattern(image).ravel(), np.zeros_like(score)
+        free = np.flatnonzero(self.factors == 0)
+        pattern[free] = len(pattern) + 1 + free  # each is a cluster of its own
+        on = np.flatnonzero(pattern)
+        if not len(on):
+            return result
+        on = on[np.argsort(np.abs(pattern[on]))]
+        signs, (i, j) = np.sign(pattern[on]), np.divmod(on, len(self.gram))
+        _, firsts, counts = np.unique(
+            np.abs(pattern[on]), return_index=True, return_counts=True
+        )
+        weights = (
+            np.diag(self.precision) if self.precision.ndim == 1 else self.precision
+        )
+        block = (weights[i] * signs[:, None]).take(i, 1)
+        block *= (self.gram[:, j] * signs).take(j, 0)
+        block = np.add.reduceat(np.add.reduceat(block, firsts, 1), firsts)
+        block.flat[:: len(block) + 1] += counts / self.reach
+        totals = np.add.reduceat(signs * score.flat[on], firsts)
+        _, sizes, failed = lapack.dposv(block.T, totals, overwrite_a=1)
+        if not failed:
+            result.flat[on] = signs * sizes.repeat(counts)
+        return result

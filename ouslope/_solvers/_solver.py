@@ -1,9 +1,10 @@
 """The solver of the Lasso and of Slope.
 
 Gradient steps on a working set come first. Where they prove slow, as on dense fits of
-correlated series, ADMM takes over, and where that does, as on nearly collinear ones,
-Newton's method. A Lasso with few non-zeros is first given to an active-set method. The
-loop stops on a duality gap, or else returns its best iterate.
+correlated series, ADMM takes over. Where that does, as on nearly collinear ones, the
+Hessian is factored on the non-zeros: by pivots for the Lasso, and by Newton's method
+for Slope. A Lasso with few non-zeros skips ADMM. The loop stops on a duality gap, or
+else returns its best iterate.
 """
 
 from functools import cached_property
@@ -24,7 +25,7 @@ from ouslope._solvers._problem import Problem, Solution
 from ouslope._typing import FloatArray
 
 # ADMM crawls where its stiffness is far off, as along the valley that collinear series
-# make. After so many iterations it gives way to Newton's method. If there are too many
+# make. After so many iterations it gives way to factoring. If there are too many
 # non-zeros for that, and the gap has not halved, it restarts with another stiffness.
 _PATIENCE = 10
 _BOOSTS = 1, 0.1, 0.01, 10, 0.001
@@ -33,8 +34,9 @@ _BOOSTS = 1, 0.1, 0.01, 10, 0.001
 _MOST_LEFT, _LEAST_LEFT = 0.3, 0.01
 # The non-zeros whose Hessian is factored in the time of an iteration on 100 series.
 _FACTORED = 250
+_FEW = 160  # non-zeros, up to which pivots cost less than ADMM does at its best
 _TIED, _FLAT = 1e-12, 1e-13  # relative sizes that are rounding, after many operations
-_DESCENT, _SPLITTING, _NEWTON = range(3)
+_DESCENT, _SPLITTING, _FACTORING = range(3)
 
 
 class Solver:
@@ -68,7 +70,7 @@ class Solver:
             self._precision = problem.precision / np.outer(rows, rows)
             flatness = independent_part(self._precision)[1]
         self._norm = penalty.norm()
-        self._is_by_row = problem.precision.ndim == 1 and penalty.weights is None
+        self._is_lasso = penalty.weights is None
         self._objective = Objective(
             len(rows),
             self._precision.ravel(),
@@ -86,50 +88,52 @@ class Solver:
         alpha /= self._alpha_unit
         x = (start.drift * self._scales).ravel()
         x[self._factors == np.inf] = 0
-        # ADMM finds the non-zeros for less than Newton's method, except row by row.
-        stage = start.stage if self._is_by_row else min(start.stage, _SPLITTING)
+        # ADMM finds Slope's non-zeros for less than Newton's method does.
+        stage = start.stage if self._is_lasso else min(start.stage, _SPLITTING)
+        capacity = int(_FACTORED * max_iter ** (1 / 3))
         method: ADMM | Newton | None = None
-        boosts, record, n_iter = cycle(_BOOSTS), np.inf, 0
-        may_pivot = self.penalty.weights is None
-        loss, penalty, gap = self._evaluate(x, alpha, stage)
+        boosts, record, n_iter, may_pivot = cycle(_BOOSTS), np.inf, 0, self._is_lasso
+        loss, penalty, gap = self._objective.evaluate(x, alpha)
         best = x.copy(), loss, penalty, gap
         while gap > tol and n_iter < max_iter:
-            reduction = min(0.5 * tol / gap, _MOST_LEFT)
+            reduction, is_factored = min(0.5 * tol / gap, _MOST_LEFT), False
             if stage == _DESCENT:
                 reduction = max(reduction, _LEAST_LEFT)
                 if not descend(self._objective, self._metric, x, alpha, reduction):
                     stage = _SPLITTING
-            elif may_pivot and not method and pivot(self._objective, x, alpha):
-                may_pivot = False
-            elif stage == _SPLITTING:
+            elif stage == _FACTORING:
+                if self._is_lasso:
+                    is_factored = pivot(self._objective, x, alpha, capacity)
+                else:
+                    method = method or self._newton(alpha)
+                    method.run(x, reduction)
+                    is_factored = self._order(x) <= capacity
+                if not is_factored:
+                    stage, method = _SPLITTING, None
+            elif may_pivot and not method and self._order(x) <= _FEW:
+                is_factored, may_pivot = pivot(self._objective, x, alpha, _FEW), False
+            else:
                 method = method or self._admm(x, alpha, next(boosts))
                 method.run(x, reduction)
-            else:
-                method = method or self._newton(alpha)
-                method.run(x, reduction)
-                if not self._can_factor(x, max_iter):
-                    stage, method = _SPLITTING, None
-            loss, penalty, gap = self._evaluate(x, alpha, stage)
+            loss, penalty, gap = self._objective.evaluate(x, alpha)
+            if gap > tol and is_factored:  # what is left may be a loose bound
+                gap = self._objective.evaluate(x, alpha, self._measure)[2]
             n_iter += 1
             if gap <= tol or loss + penalty <= best[1] + best[2]:
                 best = x.copy(), loss, penalty, gap
             if gap > tol and stage == _SPLITTING and n_iter % _PATIENCE == 0:
-                if self._can_factor(best[0], max_iter):
-                    stage = _NEWTON
-                if stage == _NEWTON or not gap < record / 2:
+                if self._order(best[0]) <= capacity:
+                    stage = _FACTORING
+                if stage == _FACTORING or not gap < record / 2:
                     method, x = None, best[0].copy()
-                    loss, penalty, gap = self._evaluate(x, alpha, stage)
-                    best = best[0], loss, penalty, gap  # Newton's gap is sharper
+                    loss, penalty, gap = self._objective.evaluate(
+                        x, alpha, self._measure
+                    )
+                    best = best[0], loss, penalty, gap
                 record = gap
         x, loss, penalty, gap = best
         drift = x.reshape(self._scales.shape) / self._scales
         return Solution(drift, gap, n_iter, loss, penalty, self._df(x), stage)
-
-    def _evaluate(
-        self, x: FloatArray, alpha: float, stage: int
-    ) -> tuple[float, float, float]:
-        measure = self._measure if stage == _NEWTON else None
-        return self._objective.evaluate(x, alpha, measure)
 
     def _admm(self, x: FloatArray, alpha: float, boost: float) -> ADMM:
         left, right, spectrum, stiffness = self._eigensystem
@@ -137,20 +141,14 @@ class Solver:
 
     def _newton(self, alpha: float) -> Newton:
         linear = self._linear.reshape(self._gram.shape)
-        return Newton(
-            self._precision,
-            self._gram,
-            linear,
-            self._factors,
-            self._norm,
-            alpha,
-            self._is_by_row,
-        )
+        hessian = self._precision, self._gram
+        return Newton(*hessian, linear, self._factors, self._norm, alpha)
 
-    def _can_factor(self, x: FloatArray, max_iter: int) -> bool:
-        """Return whether the Hessian on the non-zeros is small enough to factor."""
-        cost = (np.count_nonzero(x) / _FACTORED) ** 3
-        return bool(self._is_by_row or cost <= max_iter)
+    def _order(self, x: FloatArray) -> int:
+        """Return the size of the largest Hessian to factor on the non-zeros."""
+        if self._is_lasso and self._precision.ndim == 1:  # each row stands alone
+            return int(np.count_nonzero(x.reshape(self._gram.shape), axis=1).max())
+        return int(np.count_nonzero(x))
 
     def critical_alpha(self, score: FloatArray) -> float:
         """Return the least ``alpha`` at which ``score`` moves no penalised entry."""

@@ -141,6 +141,28 @@ def test_collinear_series_are_solved_by_one_round_of_pivots(seed, full):
     assert np.abs(score).max() <= alpha + 1e-8
 
 
+@given(
+    seed=st.integers(0, 2**32),
+    d=st.sampled_from([1, 2, 5, 20]),
+    condition=st.sampled_from([2, 1e8]),
+    full=st.booleans(),
+    share=st.sampled_from([0, 0.5, 1]),
+)
+def test_pivots_reach_the_optimum_from_any_start(seed, d, condition, full, share):
+    problem, penalty = make_case(seed, d, condition, full, slope=False)
+    rng = np.random.default_rng(seed)
+    start = Solution(
+        rng.standard_normal((d, d)) * (rng.random((d, d)) < share), stage=2
+    )
+    alpha = 1e-3 * np.abs(problem.score(np.zeros((d, d))) / problem.scales).max()
+    fit = Solver(problem, penalty).solve(alpha, start, 0.0, 8)
+
+    score, on = problem.score(fit.drift) / problem.scales, fit.drift != 0
+    bounds = alpha * penalty.factors
+    assert_allclose(score[on], bounds[on] * np.sign(fit.drift[on]), atol=1e-6 * alpha)
+    assert (np.abs(score) <= bounds + 1e-6 * alpha).all()
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_an_interrupt_stops_a_long_solve_within_a_second():
     solver = Solver(*make_case(0, 400, 1e8, full=True, slope=True))
