@@ -64,13 +64,13 @@ def independent_part(
     return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)
 
 
-def redundant(matrix: FloatArray, tol: float) -> list[int]:
-    """Return the series of whose variance the earlier ones leave under ``tol``."""
+def redundant(matrix: FloatArray, tol: FloatArray) -> list[int]:
+    """Return the series of whose variance the earlier ones leave under its ``tol``."""
     left, found = to_correlation(matrix)[1], []
-    if is_definite(left, tol):
+    if is_definite(left - np.diag(tol)):
         return []
     for k in range(len(left)):
-        if left[k, k] < tol:
+        if left[k, k] < tol[k]:
             found.append(k)
         else:
             left = left - np.outer(left[k], left[k] / left[k, k])

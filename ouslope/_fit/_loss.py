@@ -79,11 +79,14 @@ def find_fixed_point(
         problem = linearize(regression, at, precision)
         # An early round need be no more exact than the next one is different.
         enough = max(tol, min(_FIRST_TOL, _TOL_PER_MOVE * last))
-        solution = solve(problem, solution, enough, max_iter - n_iter)
+        for level in enough, tol:  # a rough solve that stays put says nothing
+            solution = solve(problem, solution, level, max_iter - n_iter)
+            n_iter += solution.n_iter
+            move = solution.drift - point
+            size = _relative(problem.scales * move, problem.scales * solution.drift)
+            if size > _LAST_MOVE * tol or solution.gap <= tol:
+                break
         visited.append(solution.drift)
-        n_iter += solution.n_iter
-        move = solution.drift - point
-        size = _relative(problem.scales * move, problem.scales * solution.drift)
         is_safe &= at is point
         if n_iter >= max_iter or (size <= _LAST_MOVE * tol and solution.gap <= tol):
             gap = max(solution.gap, size**2)

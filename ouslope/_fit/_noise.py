@@ -92,6 +92,11 @@ def score_noise(
     """Return the covariance of the scores, from the known noise or else cleaned."""
     if (known := regression.settings.known_noise) is None:
         noise = clean(regression, midpoint_noise(regression, drift, at))
+        # A total tells nothing of its parts. Weights that held it to their sum would
+        # let no entry move alone.
+        columns = np.flatnonzero(regression.units.varying)
+        for k in np.searchsorted(columns, regression.redundant):
+            noise[k] = noise[:, k] = noise[k] * (columns == columns[k])
         return repair(noise, noise.diagonal(), _LEAST_WEIGHED)
     noise = regression.units.standard_covariance(known)
     if regression.scheme.is_linear or len(regression.bins) > 1:

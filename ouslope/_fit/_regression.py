@@ -20,7 +20,9 @@ from ouslope._units import Units
 
 _LEAST_PER_BIN = 4  # transitions on average; each bin spends one on its intercept
 _SHORT = 3  # octaves below the median step, from where all lengths act alike
-_REDUNDANT = 1e-6  # of a variance; a total saved beside its parts has only rounding
+# A total saved beside its parts differs from their sum by rounding alone: by less than
+# these shares of its variance, or of that of its moves. Other series keep far more.
+_REDUNDANT, _ROUNDED = 1e-6, 1e-3
 _LONG = 4  # times the median; longer steps, such as outages, are not typical
 # Rates are sought from a decay that the whole path would hardly show to one that the
 # shortest step all but completes, in steps of 10%, which is near enough for a start.
@@ -130,7 +132,9 @@ class Regression:
         """The columns that repeat or combine earlier ones, given rows enough."""
         if self.dof < 2 * self.size or not self.support.all():
             return []
-        spare = redundant(self.gram, _REDUNDANT)
+        gram, main = self.gram, self.main
+        moves = main.step**2 * main.square.diagonal() / gram.diagonal()
+        spare = redundant(gram, np.maximum(_ROUNDED * moves, _REDUNDANT))
         columns: list[int] = np.flatnonzero(self.units.varying)[spare].tolist()
         return columns
 
