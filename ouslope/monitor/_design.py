@@ -3,6 +3,7 @@
 import numpy as np
 
 from ouslope._linalg import independent_part
+from ouslope._moments._residuals import quantiles
 from ouslope._typing import BoolArray, FloatArray
 from ouslope._units import Units
 
@@ -18,15 +19,19 @@ _Z_90 = 1.645  # the 90% quantile of the size of a standard normal variable
 
 def watched_units(states: FloatArray) -> Units:
     """Leave out each series that is constant or a combination of earlier ones."""
-    varying, centre = np.ptp(states, axis=0) > 0, np.median(states, axis=0)
+    varying, centre = np.ptp(states, axis=0) > 0, quantiles(states, 0.5)
     if not varying.any():
         raise ValueError(
             "Every series is constant over the reference, so there is no drift to "
             "watch. Fit on a stretch in which the series move."
         )
-    distances = (abs(states[:, j] - centre[j]) for j in np.flatnonzero(varying))
+    distances = np.ascontiguousarray(abs(states - centre).T[varying])
+    distances.sort()
     # Their standard deviation if Gaussian, and positive even if mostly at rest.
-    spread = np.array([np.quantile(x[x > 0], 0.9) / _Z_90 for x in distances])
+    ranks = np.arange(len(states))
+    places = 0.9 * ranks[-1] + 0.1 * np.count_nonzero(distances == 0, axis=1)
+    pairs = zip(places, distances, strict=True)
+    spread = np.array([np.interp(place, ranks, x) for place, x in pairs]) / _Z_90
     regressors, _ = regression(Units(centre, varying, spread), states, states)
     if regressors[:, 0].sum() < len(spread) + 2:
         raise ValueError(
@@ -65,6 +70,6 @@ def without_spikes(
     if distances.max(initial=0) <= _SPIKE:
         return regressors, moves
     # A series that stays far away has wandered there.
-    usual = np.maximum(np.median(distances, axis=0), 1)
+    usual = np.maximum(quantiles(distances, 0.5), 1)
     kept = (distances <= _SPIKE * usual).all(axis=1, keepdims=True)
     return kept * regressors.clip(-_FARTHEST, _FARTHEST), np.where(kept, moves, 0)

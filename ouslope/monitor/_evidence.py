@@ -14,6 +14,7 @@ _BOLDEST = 0.5  # suits a change of half a deviation a row, which one block reve
 # The share staked at once. A change that comes with the first row is the hardest to
 # find, since the least is known of the time before it.
 _OPENING_STAKE = 0.25
+_FARTHEST = 50.0  # in log wealth; a share so small is lost in rounding, and exp is slow
 
 
 @stored("evidence")
@@ -48,7 +49,10 @@ class Evidence:
         n_seen = self.n_seen + n_transitions
         reserve = (1 - _OPENING_STAKE) * self.n_reference / n_seen
         stake = (self.reserve - reserve) / self.log_wealth[..., 1:].size
-        staked = np.logaddexp(self.log_wealth, math.log(stake))
+        # This is logaddexp, which NumPy does not vectorise.
+        gaps = np.abs(self.log_wealth - math.log(stake))
+        staked = np.maximum(self.log_wealth, math.log(stake))
+        staked += np.log1p(np.exp(-np.minimum(gaps, _FARTHEST)))
         won = self.bets * (scores.sums - self.bets / 2 * scores.variances)
         return replace(self, log_wealth=staked + won, n_seen=n_seen, reserve=reserve)
 

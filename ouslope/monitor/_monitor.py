@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from ouslope._input import Clock, Paths, Screen, blank_codes
 from ouslope._reading import learnt_step, read_input
 from ouslope._state import versioned
+from ouslope._threads import blas_threads
 from ouslope._typing import FloatArray, IndexArray
 from ouslope._validation import all_or_nothing, check_number, fitted_names
 from ouslope.monitor._blame import blame
@@ -204,7 +205,8 @@ class DriftMonitor(BaseEstimator):
         """Settle the bets on a block, raise any alarm, and return the log evidence."""
         before = self._forecaster
         design = self._views.extend(*regression(self._units, *block))
-        self._forecaster, scores = before.learn(*design, self._views.weights)
+        with blas_threads(1):  # the matrices are many, and small
+            self._forecaster, scores = before.learn(*design, self._views.weights)
         self._evidence = self._evidence.bet(scores, block.shape[1])
         log_evidence = self._evidence.log_total()
         if not self.alarm_ and log_evidence >= self.log_threshold_:
@@ -241,7 +243,8 @@ def _check_reference_size(n_transitions: int, n_features: int) -> None:
 
 def _gather(paths: Paths, first_rows: IndexArray) -> FloatArray:
     """Return the starts and the ends of some transitions, ``(2, n, n_features)``."""
-    return np.asarray(paths.rows[np.add.outer([0, 1], first_rows)], dtype=np.float64)
+    rows = paths.rows[np.add.outer([0, 1], first_rows)]
+    return np.ascontiguousarray(rows, dtype=np.float64)
 
 
 def _steps_to(paths: Paths, row: int) -> int:
