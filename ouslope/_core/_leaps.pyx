@@ -1,7 +1,7 @@
 """Moves that are far too large, and the readings that come straight back from them."""
 
 from cython cimport floating
-from libc.math cimport fabs, isnan, pow, sqrt
+from libc.math cimport exp, fabs, isnan, log, pow, sqrt
 
 import numpy as np
 
@@ -145,6 +145,7 @@ def mark_spikes(
     counts = np.zeros((2, rows.shape[1]))
     cdef double[:, ::1] count = counts
     cdef double centre, memory, scale, base, doubted, gap, leap, value, local, size
+    cdef double decay, kept, last_gap
     cdef bint has_base, is_doubted
     cdef const floating[:] x
     for j in range(rows.shape[1]):
@@ -152,7 +153,7 @@ def mark_spikes(
         if not scale > 0:
             continue
         has_base, is_doubted, resume, base, doubted, gap = False, False, 0, 0, 0, 0
-        local = scale
+        local, decay, kept, last_gap = scale, log(memory), memory, 1
         with nogil:
             for t in range(n):
                 value = x[t]
@@ -163,7 +164,9 @@ def mark_spikes(
                 if t < resume:
                     marked[t, j] = 1
                     continue
-                leap = fabs(value - centre - left(memory, gap) * (base - centre))
+                if gap != last_gap:
+                    kept, last_gap = exp(decay * gap), gap
+                leap = fabs(value - centre - kept * (base - centre))
                 size = leap if gap <= 1 else leap / sqrt(gap)
                 if not (has_base and gap > 0):
                     size = 0
