@@ -10,20 +10,22 @@ from ouslope._process._quantiles import error_quantiles
 from ouslope._typing import FloatArray
 
 
-def forecast_bands(
+def error_band(
     process: Process, state: FloatArray, step: float, n_steps: int, level: float
 ) -> FloatArray:
-    """Return the mean path from ``state`` and its band, in the units of the data."""
-    units, doubt, tail = process.units, process.doubt, (1 - level) / 2
-    path = _mean_path(process, state, step, n_steps)
+    """Return the ends of the band about the mean path from ``state``.
+
+    They are in standard units, indexed ``[end, step, series]``.
+    """
+    doubt, memory, tail = process.doubt, process.memory, (1 - level) / 2
+    if memory is not None:
+        lower = stdtrit(memory.count, tail) * memory.deviations(n_steps, step)
+        return np.array([lower, -lower])
     process, leverage, bias = doubts(process, state, step, n_steps)
     misfit, stretch = _carried(process, step, leverage) + bias**2, 1.0
     if doubt is not None and tail < 0.5:  # the size of the noise is estimated too
         stretch = stdtrit(doubt.dof, tail) / ndtri(tail)
-    errors = error_quantiles(process, step, misfit, np.array([tail, 1 - tail]))
-    bands = np.tile(path[1:], (3, 1, 1))
-    bands[1:, :, units.varying] += stretch * errors * units.scale
-    return bands
+    return stretch * error_quantiles(process, step, misfit, np.array([tail, 1 - tail]))
 
 
 def doubts(
@@ -39,13 +41,12 @@ def doubts(
         return process, none, none
     slowed = replace(process, drift=doubt.slowed(process.drift))
     slow, path = (
-        units.apply(_mean_path(each, state, step, n_steps))
-        for each in (slowed, process)
+        units.apply(mean_path(each, state, step, n_steps)) for each in (slowed, process)
     )
     return slowed, doubt.leverage(slow[:-1]) * step / doubt.duration, (slow - path)[1:]
 
 
-def _mean_path(
+def mean_path(
     process: Process, state: FloatArray, step: float, n_steps: int
 ) -> FloatArray:
     """Return ``state`` and the expected states after it."""

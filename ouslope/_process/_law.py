@@ -4,14 +4,15 @@ Everything is computed on a balanced drift, so that the units of a series do not
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import islice
 
 import numpy as np
 from scipy import linalg, special
 from scipy.sparse.linalg import LinearOperator, gmres
 
-from ouslope._linalg import is_definite
+from ouslope._linalg import EPS, is_definite
 from ouslope._typing import FloatArray
 
 # The terms of cosh and sinh, each as p(M) + M⁸ q(M). Up to order 17 they are exact to
@@ -71,8 +72,21 @@ def _reach(drift: FloatArray, step: float) -> float:
     return 2 * step * float(np.linalg.norm(_balanced(drift)[0], 1))
 
 
+def _covariance_terms(
+    drift: FloatArray, noise: FloatArray, step: float, tol: float
+) -> Iterator[FloatArray]:
+    """Yield the terms of the covariance after a short step, by powers of it from 1."""
+    term, order, bound, reach = step * noise, 1, 1.0, _reach(drift, step)
+    yield term
+    while bound > tol:
+        order += 1
+        bound *= reach / order
+        half = drift @ term * (-step / order)
+        yield (term := half + half.T)
+
+
 def step_covariance(
-    drift: FloatArray, noise: FloatArray, step: float, tol: float = 2e-16
+    drift: FloatArray, noise: FloatArray, step: float, tol: float = EPS
 ) -> FloatArray:
     """Return the covariance of ``X(t + step)`` given ``X(t)``.
 
@@ -80,23 +94,42 @@ def step_covariance(
     exponential overflows on stiff drifts, so a power series covers a short step, which
     is then doubled.
     """
-    reach = _reach(drift, step)
-    n_doublings = max(math.frexp(reach)[1], 0)
-    step, reach = step / 2**n_doublings, reach / 2**n_doublings
-
-    covariance = term = step * noise
-    order, bound = 1, 1.0
-    while bound > tol:
-        order += 1
-        bound *= reach / order
-        half = drift @ term * (-step / order)
-        term = half + half.T
-        covariance = covariance + term
-
+    n_doublings = max(math.frexp(_reach(drift, step))[1], 0)
+    step /= 2**n_doublings
+    covariance = reduce(np.add, _covariance_terms(drift, noise, step, tol))
     if n_doublings:
         laws = doublings(transition_matrix(drift, step), covariance)
         covariance = next(islice(laws, n_doublings, None))
     return np.asarray((covariance + covariance.T) / 2)
+
+
+def laws_after(
+    drift: FloatArray, noise: FloatArray, steps: Sequence[float]
+) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Yield the transition matrix and the covariance of each step.
+
+    The terms of their two series are worked out once, so that a step costs only its
+    doublings. For a single step, that would be more work and far more memory.
+    """
+    if len(steps) <= 1:
+        for step in steps:
+            yield transition_matrix(drift, step), step_covariance(drift, noise, step)
+        return
+    base = min(max(steps), 1 / (_reach(drift, 1) or EPS))
+    covariances = np.array(list(_covariance_terms(drift, noise, base, EPS)))
+    powers, orders = np.empty_like(covariances), np.arange(len(covariances))
+    powers[0] = np.eye(len(drift))
+    for k in orders[1:]:
+        powers[k] = drift @ powers[k - 1] * (-base / k)
+    for step in steps:
+        n_doublings = max(math.frexp(step / base)[1], 0)
+        share = math.ldexp(step / base, -n_doublings)
+        transition = np.tensordot(share**orders, powers, 1)
+        covariance = np.tensordot(share ** (orders + 1), covariances, 1)
+        for _ in range(n_doublings):
+            covariance += transition @ covariance @ transition.T
+            transition = transition @ transition
+        yield transition, (covariance + covariance.T) / 2
 
 
 def doublings(transition: FloatArray, covariance: FloatArray) -> Iterator[FloatArray]:

@@ -3,6 +3,7 @@
 The state is ``x``, then ``x`` less each running mean, all in standard units.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -91,9 +92,13 @@ class Memory:
             power = power + first + (rest - 1) / 2 * first @ change
         return np.asarray(power)
 
-    def pull(self, step: float) -> FloatArray:
-        """Return minus the slopes of the mean velocity over a step."""
-        return (np.eye(len(self.held)) - self.advance(step)) / step
+    def pulls_and_laws(
+        self, steps: Sequence[float]
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """Yield minus the slopes of each step's mean velocity, and its covariance."""
+        for step in steps:
+            pull = (np.eye(len(self.held)) - self.advance(step)) / step
+            yield pull[: len(self.noise)], self.covariance(step)
 
     def response(self, horizon: float) -> FloatArray:
         """Return what a shock to ``x`` adds to its expectation."""

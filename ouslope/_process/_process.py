@@ -1,5 +1,6 @@
 """A process, as plain numbers."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from ouslope._process._memory import Memory
 from ouslope._process._schemes import SCHEMES, Scheme
 from ouslope._process._surroundings import Surroundings
 from ouslope._state import stored
-from ouslope._typing import FloatArray
+from ouslope._typing import BoolArray, FloatArray
 from ouslope._units import Units
 
 
@@ -52,6 +53,11 @@ class Process:
         return self.units.location
 
     @property
+    def columns(self) -> slice | BoolArray:
+        """The series that vary. A slice, if it will do, spares copies of the rows."""
+        return slice(None) if self.units.varying.all() else self.units.varying
+
+    @property
     def total_noise(self) -> FloatArray:
         return self.noise + self.jump_noise
 
@@ -84,38 +90,45 @@ class Process:
         """Return the transition matrix of the state and the inputs."""
         return self.scheme.transition(self._held, horizon, self.step)
 
-    def pull(self, step: float) -> FloatArray:
-        """Return minus the slopes of their mean velocity over a step."""
-        return self.scheme.pull(self._held, step)
+    def pulls_and_laws(
+        self, steps: Sequence[float]
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """Yield minus the slopes of each step's mean velocity, and its covariance."""
+        d, held = len(self.drift), self._held
+        noise = np.pad(self.total_noise, (0, len(held) - d))
+        laws = self.scheme.pulls_and_laws(held, noise, steps)
+        for step, (pull, law) in zip(steps, laws, strict=True):
+            is_measured = self._is_measured(step)
+            yield pull[:d], self.covariance(step) if is_measured else law[:d, :d]
 
     def natural_transition(self, horizon: float) -> FloatArray:
         """Return what a shock adds to the expected row; constant series keep theirs."""
         transition = self.units.natural_drift(self.dynamics.response(horizon))
         return transition + np.diag(~self.units.varying)
 
+    def _is_measured(self, step: float) -> bool:
+        return self.step_laws is not None and bool(np.isclose(step / self.step, 1))
+
     def covariance(self, step: float, *, with_jumps: bool = True) -> FloatArray:
         """Return the covariance of the state after one step."""
-        if self.step_laws is not None and np.isclose(step / self.step, 1):
+        if self.step_laws is not None and self._is_measured(step):
             return np.asarray(self.step_laws[int(with_jumps)])
         noise = self.total_noise if with_jumps else self.noise
         return self.scheme.law(self.drift, noise, step)
 
-    def log_likelihood(self, moments: Moments) -> float:
-        """Return the Gaussian log-likelihood of transitions of about one length.
+    def log_likelihood(self, parts: Sequence[Moments]) -> float:
+        """Return the Gaussian log-likelihood of transitions.
 
-        The ``moments`` are of the states of ``dynamics`` and of the moves, in standard
-        units.
+        Each of the ``parts`` has the moments of steps of about one length: of the
+        states of ``dynamics`` and of the moves, in standard units.
         """
-        count, step, d = moments.count, moments.step, len(self.drift)
-        slopes = -self.dynamics.pull(step)[:d]
-        half = (moments.cross - slopes @ moments.gram / 2) @ slopes.T
-        mean = moments.velocity - slopes @ moments.state
-        residuals = (
-            moments.square - half - half.T + moments.duration * np.outer(mean, mean)
-        )
-        density = mean_log_density(
-            self.dynamics.covariance(step), step / count * residuals
-        )
-        # Each transition's covariance is taken as proportional to its own length.
-        stretch = np.sqrt(np.exp(moments.log_steps / count) / step)
-        return float(count * (density - np.log(stretch * self.units.scale).sum()))
+        total, laws = 0.0, self.dynamics.pulls_and_laws([part.step for part in parts])
+        for part, (pull, law) in zip(parts, laws, strict=True):
+            half = (part.cross + pull @ part.gram / 2) @ pull.T
+            mean = part.velocity + pull @ part.state
+            squares = part.square + half + half.T + part.duration * np.outer(mean, mean)
+            density = mean_log_density(law, part.step / part.count * squares)
+            # Each transition's covariance is taken as proportional to its own length.
+            stretch = np.sqrt(np.exp(part.log_steps / part.count) / part.step)
+            total += part.count * (density - np.log(stretch * self.units.scale).sum())
+        return float(total)

@@ -52,8 +52,10 @@ def _fill_plain(
     lean, transition = rng.standard_normal((n_paths, 1)), process.transition(step)
     error = np.zeros_like(misfit)
     for k in range(n_steps):
-        error = error @ transition.T + next(shocks) + np.sqrt(leverage[k]) * misfit
-        errors[k] = error + lean * bias[k]
+        error = error @ transition.T
+        error += next(shocks)
+        error += np.sqrt(leverage[k]) * misfit
+        np.add(error, lean * bias[k], out=errors[k])
 
 
 def _fill_with_memory(

@@ -1,11 +1,17 @@
 """The two discretisations: what a drift and a noise do over a step."""
 
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
 from scipy import special
 
-from ouslope._process._law import noise_from_step, step_covariance, transition_matrix
+from ouslope._process._law import (
+    laws_after,
+    noise_from_step,
+    step_covariance,
+    transition_matrix,
+)
 from ouslope._typing import FloatArray
 
 # Beyond this decay in a step, the rows cannot tell rates apart: e⁻³ is 5%.
@@ -29,6 +35,11 @@ class Scheme(Protocol):
 
     def law(self, drift: FloatArray, noise: FloatArray, step: float) -> FloatArray:
         """Return the covariance after a step."""
+
+    def pulls_and_laws(
+        self, drift: FloatArray, noise: FloatArray, steps: Sequence[float]
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        """Yield the ``pull`` and the ``law`` of many steps."""
 
     def noise_of(
         self, drift: FloatArray, law: FloatArray, step: float, /
@@ -60,6 +71,11 @@ class Euler:
     def law(self, drift: FloatArray, noise: FloatArray, step: float) -> FloatArray:
         return step * noise
 
+    def pulls_and_laws(
+        self, drift: FloatArray, noise: FloatArray, steps: Sequence[float]
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        return ((drift, step * noise) for step in steps)
+
     def noise_of(self, drift: FloatArray, law: FloatArray, step: float) -> FloatArray:
         return law / step
 
@@ -76,6 +92,13 @@ class Exact:
 
     def pull(self, drift: FloatArray, step: float) -> FloatArray:
         return (np.eye(len(drift)) - transition_matrix(drift, step)) / step
+
+    def pulls_and_laws(
+        self, drift: FloatArray, noise: FloatArray, steps: Sequence[float]
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
+        laws = laws_after(drift, noise, steps)
+        for step, (transition, law) in zip(steps, laws, strict=True):
+            yield (np.eye(len(drift)) - transition) / step, law
 
     def drift_of(self, pull: FloatArray, step: float, /) -> FloatArray:
         values, vectors = np.linalg.eig(-step * pull)

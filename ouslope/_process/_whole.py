@@ -3,12 +3,10 @@
 from collections import deque
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ouslope._input import Clock, Timeline
 from ouslope._moments import WHOLE, Bins, Chunk, Moments, Table
 from ouslope._moments._regressors import Regressors
-from ouslope._process._errors import forecast_bands
 from ouslope._process._process import Process
 from ouslope._typing import FloatArray
 
@@ -26,8 +24,9 @@ def expect(
     for part, states, means in around.states(units, regressors, chunk):
         first = part.offset - chunk.offset
         rows = expected[first : first + len(states)]
-        rows[:] = np.where(units.varying, means, part.rows[: len(states)])
-        rows[:, units.varying] += states @ slopes.T
+        rows[:] = means
+        rows[:, ~units.varying] = part.rows[: len(states), ~units.varying]
+        rows[:, process.columns] += states @ slopes.T
         if around.cycles.size:
             clocks = regressors.timeline.clocks(part.offset, part.offset + len(states))
             rows += around.season(clock.later(clocks, horizon))[:, : rows.shape[1]]
@@ -49,7 +48,7 @@ def explain(
         shifts = units.apply(np.broadcast_to(means, (len(states), len(units.varying))))
         pushes = shifts + states @ whole.T - units.apply(part.rows[:-1]) @ plain.T
         first = part.offset - chunk.offset
-        moves[first : first + len(states), units.varying] = pushes * units.scale
+        moves[first : first + len(states), process.columns] = pushes * units.scale
     lengths = np.minimum(np.nan_to_num(chunk.steps), around.plan.longest)
     clocks = timeline.clocks(chunk.offset, chunk.offset + len(chunk.rows))
     seasons = around.season(clocks)[:, : moves.shape[1]] if around.cycles.size else 0.0
@@ -63,7 +62,8 @@ def measure(
     around, units, table = process.surroundings, process.units, Table[Moments]()
     assert around is not None
     for part, states, _ in around.states(units, regressors, chunk):
-        moves = np.diff(part.rows.astype(float), axis=0)[:, units.varying] / units.scale
+        rows = np.asarray(part.rows[:, process.columns], float)
+        moves = np.diff(rows, axis=0) / units.scale
         for cell, index in part.cells(WHOLE, bins):
             roots = np.sqrt(part.steps[index, None])
             moments = Moments.of(
@@ -73,34 +73,25 @@ def measure(
     return table
 
 
-def latest(
-    process: Process, chunk: Chunk, timeline: Timeline
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Return the last state, its mean, and its row as if about the fixed mean."""
-    around, units = process.surroundings, process.units
-    assert around is not None
-    parts = around.states(units, around.regressors(timeline), chunk)
-    [(part, states, means)] = deque(parts, maxlen=1)
-    mean = np.where(units.varying, np.atleast_2d(means)[-1], part.rows[len(states) - 1])
-    row = units.location.copy()
-    row[units.varying] += states[-1, : len(units.scale)] * units.scale
-    return states[-1], mean, row
-
-
-def forecast(
+def mean_path(
     process: Process,
     chunk: Chunk,
     timeline: Timeline,
     clock: Clock,
     step: float,
     exog: FloatArray,
-    level: float,
-) -> FloatArray:
-    """Return the mean path and its band, with a row of ``exog`` for each step ahead."""
+) -> tuple[FloatArray, FloatArray]:
+    """Return the last row as if about the fixed mean, and the expected rows after it.
+
+    ``exog`` has a row for each step ahead.
+    """
     around, units, dynamics = process.surroundings, process.units, process.dynamics
     assert around is not None
     n_steps, d = len(exog), len(units.varying)
-    state, mean, start = latest(process, chunk, timeline)
+    parts = around.states(units, around.regressors(timeline), chunk)
+    [(part, states, means)] = deque(parts, maxlen=1)
+    mean = np.where(units.varying, np.atleast_2d(means)[-1], part.rows[len(states) - 1])
+    state, start = states[-1], units.restore(states[-1:, : len(units.scale)])[0]
     now = timeline.clocks(len(timeline) - 1, len(timeline)).repeat(n_steps, axis=0)
     seasons = around.season(clock.later(now, step * np.arange(1, n_steps + 1)))
     inputs = exog - around.exog_mean - seasons[:, d:]
@@ -111,13 +102,4 @@ def forecast(
         state = transition @ state
         row[units.varying] += state[: len(units.scale)] * units.scale
         state[n_own:] = held
-    path += seasons[:, :d]
-
-    if process.memory is None:
-        bands = forecast_bands(process, start, step, n_steps, level)
-        return np.asarray(bands - bands[0] + path)
-    width = stdtrit(process.memory.count, (1 + level) / 2) * units.scale
-    width = width * process.memory.deviations(n_steps, step)
-    bands = np.tile(path, (3, 1, 1))
-    bands[1:, :, units.varying] += np.array([-width, width])
-    return bands
+    return start, path + seasons[:, :d]

@@ -1,14 +1,11 @@
 """The methods that put new rows to a fitted estimator."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ouslope._input._labels import as_frames, index_after
-from ouslope._process import Process, _whole, draw_errors
-from ouslope._readings import filter_paths
+from ouslope._process import Process
 from ouslope._typing import FloatArray, Seed
 from ouslope._validation import (
     check_count,
@@ -18,9 +15,7 @@ from ouslope._validation import (
 )
 from ouslope.drift import _prediction
 from ouslope.drift._fitted import Fitted
-from ouslope.drift._parameters import (
-    check_n_jobs,
-)
+from ouslope.drift._parameters import check_n_jobs
 from ouslope.simulation._limits import MAX_NUMBERS, check_size
 from ouslope.simulation._random import make_generator
 
@@ -154,9 +149,8 @@ class ForecastingMixin(Fitted):
         as_frame = check_flag(as_frame, "as_frame")
         with self._fitted() as process:
             step, n_steps = self._steps_ahead(process, n_steps)
-            bands, _ = _prediction.forecast(
-                self, process, X, exog, step, n_steps, level
-            )
+            outlook = _prediction.look_ahead(self, process, X, exog, step, n_steps)
+            bands = outlook.mean, *outlook.band(level)
             if not as_frame:
                 return bands[0], bands[1], bands[2]
             paths = _prediction._open(self, process, X, None)
@@ -200,20 +194,11 @@ class ForecastingMixin(Fitted):
         """
         n_paths, rng = check_count(n_paths, "n_paths"), make_generator(random_state)
         with self._fitted() as process:
-            (step, n_steps), units = self._steps_ahead(process, n_steps), process.units
-            size = n_paths * n_steps * len(units.varying)
+            step, n_steps = self._steps_ahead(process, n_steps)
+            size = n_paths * n_steps * len(process.mean)
             check_size(size, MAX_NUMBERS, "numbers", "Lower n_paths or n_steps.")
-            # The mean path is the same without jumps, whose bands take a simulation.
-            calm = replace(process, jump_noise=0 * process.jump_noise)
-            bands, track = _prediction.forecast(self, calm, X, exog, step, n_steps, 0.5)
-            start = self._start(process, X)
-            errors = draw_errors(process, start, step, n_steps, n_paths, rng)
-            if track is not None:
-                track.read(errors, step, rng)
-        errors *= units.scale
-        futures = np.tile(bands[0], (n_paths, 1, 1))
-        futures[:, :, units.varying] += errors.transpose(1, 0, 2)
-        return futures
+            outlook = _prediction.look_ahead(self, process, X, exog, step, n_steps)
+            return outlook.draw(n_paths, rng)
 
     def _require_times(self, times: Any) -> None:
         if self._clock.is_timed and times is None:
@@ -222,17 +207,6 @@ class ForecastingMixin(Fitted):
                 "search, call sklearn.set_config(enable_metadata_routing=True), or "
                 "index X by durations and set time_unit."
             )
-
-    def _start(self, process: Process, X: Any) -> FloatArray:
-        """Return the latest row of ``X``, as if about the fixed mean."""
-        paths = _prediction._open(self, process, X, None)
-        paths = filter_paths(self._fit.reader(), paths)
-        if (around := process.surroundings) is None:
-            return paths.last_state()
-        timeline = _prediction._timeline(process, paths, None, is_checked=False)
-        exog = np.zeros((len(timeline), len(around.exog_mean)))
-        chunk = _prediction._with_last_row(paths.rows, paths.steps, 0)
-        return _whole.latest(process, chunk, replace(timeline, exog=exog))[2]
 
     def _steps_ahead(self, process: Process, n_steps: int) -> tuple[float, int]:
         """Return the length and the number of the steps of a forecast."""

@@ -1,6 +1,6 @@
 """Read new rows for a fitted estimator, and put them to its process."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from ouslope._input._exog import check_exog, read_exog
 from ouslope._input._timeline import MODEL_TIME
 from ouslope._moments import WHOLE, Bins, Chunk, DaskSource, Source, is_dask_array
 from ouslope._moments._dask import unmask
-from ouslope._process import Process, _whole, forecast_bands
+from ouslope._process import Process, _whole, draw_errors, error_band, mean_path
 from ouslope._reading import open_source, read_input
 from ouslope._readings import Reader, Track, filter_lazily, filter_paths, score_rows
 from ouslope._typing import FloatArray
@@ -99,20 +99,50 @@ def _score_whole(process: Process, exog: Any, source: Source) -> tuple[float, in
         read = partial(_whole.measure, process, regressors.through(source)[0], bins)
         parts = list(source.reduce(read, "moments").values())
     with np.errstate(all="ignore"):
-        total = sum(map(process.log_likelihood, parts))
+        total = process.log_likelihood(parts)
     return total, sum(part.count for part in parts)
 
 
-def forecast(
-    estimator: Any,
-    process: Process,
-    X: Any,
-    exog: Any,
-    step: float,
-    n_steps: int,
-    level: float,
-) -> tuple[FloatArray, Track | None]:
-    """Return the mean path after ``X``, its band, and the track behind any sensor."""
+@dataclass(frozen=True)
+class Outlook:
+    """The expected rows after a path, and what the law of their errors depends on."""
+
+    process: Process
+    step: float
+    start: FloatArray  # the last row, as if about the fixed mean
+    mean: FloatArray
+    track: Track | None  # behind a sensor
+
+    def band(self, level: float) -> FloatArray:
+        """Return the lower and the upper ends."""
+        process, n_steps = self.process, len(self.mean)
+        errors = error_band(process, self.start, self.step, n_steps, level)
+        if self.track is not None:
+            added = self.track.added_variances(self.step, n_steps)
+            squares = errors**2 + ndtri((1 + level) / 2) ** 2 * added
+            errors = np.sqrt(squares.clip(0)) * [[[-1]], [[1]]]
+        return self._add(errors)
+
+    def draw(self, n_paths: int, rng: np.random.Generator) -> FloatArray:
+        """Return futures, indexed ``[path, step, series]``."""
+        step, n_steps = self.step, len(self.mean)
+        errors = draw_errors(self.process, self.start, step, n_steps, n_paths, rng)
+        if self.track is not None:
+            self.track.read(errors, step, rng)
+        return self._add(errors.transpose(1, 0, 2))
+
+    def _add(self, errors: FloatArray) -> FloatArray:
+        """Spend a stack of errors in standard units on the rows that they lead to."""
+        errors *= self.process.units.scale
+        rows = np.tile(self.mean, (len(errors), 1, 1))
+        rows[:, :, self.process.columns] += errors
+        return rows
+
+
+def look_ahead(
+    estimator: Any, process: Process, X: Any, exog: Any, step: float, n_steps: int
+) -> Outlook:
+    """Return what follows the last row of ``X``."""
     paths, around = _open(estimator, process, X, None), process.surroundings
     inputs = read_exog(exog, paths, around.plan.labels if around else None, n_steps)[0]
     check_exog(inputs, len(around.exog_mean) if around else 0)
@@ -128,19 +158,14 @@ def forecast(
     else:
         paths = filter_paths(reader, paths)
 
-    state = paths.last_state()
+    start = paths.last_state()
     if around is None:
-        bands = forecast_bands(process, state, step, n_steps, level)
+        mean = mean_path(process, start, step, n_steps)[1:]
     else:
         chunk, ahead = _with_last_row(paths.rows, paths.steps, 0), inputs[-n_steps:]
         clock = estimator._clock
-        bands = _whole.forecast(process, chunk, timeline, clock, step, ahead, level)
-    if track is not None:
-        units, widths = process.units, (bands[1:] - bands[0]) ** 2
-        added = track.added_variances(step, n_steps) * units.scale**2
-        widths[:, :, units.varying] += ndtri((1 + level) / 2) ** 2 * added
-        bands[1:] = bands[0] + np.sqrt(widths.clip(0)) * [[[-1]], [[1]]]
-    return bands, track
+        start, mean = _whole.mean_path(process, chunk, timeline, clock, step, ahead)
+    return Outlook(process, step, start, mean, track)
 
 
 def _clock(estimator: Any, process: Process, *, has_stamps: bool) -> Any:
