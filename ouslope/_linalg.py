@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ouslope._typing import FloatArray
+from ouslope._typing import BoolArray, FloatArray
 
 EPS = float(np.finfo(np.float64).eps)
 # A series counts as a combination of the others if they explain all but this share of
@@ -64,16 +64,15 @@ def independent_part(
     return (order[:rank] - 1).tolist(), 1 / (reciprocal * scales.min() ** 2)
 
 
-def redundant(matrix: FloatArray, tol: FloatArray) -> list[int]:
-    """Return the series of whose variance the earlier ones leave under its ``tol``."""
-    left, found = to_correlation(matrix)[1], []
+def redundant(matrix: FloatArray, tol: FloatArray) -> BoolArray:
+    """Mark the series of whose variance the earlier ones leave under its ``tol``."""
+    left, found = to_correlation(matrix)[1], np.zeros(len(tol), dtype=bool)
     if is_definite(left - np.diag(tol)):
-        return []
+        return found
     for k in range(len(left)):
-        if left[k, k] < tol[k]:
-            found.append(k)
-        else:
-            left = left - np.outer(left[k], left[k] / left[k, k])
+        found[k] = left[k, k] < tol[k]
+        if not found[k]:
+            left[k:, k:] -= np.outer(left[k, k:], left[k, k:] / left[k, k])
     return found
 
 

@@ -94,10 +94,10 @@ def score_noise(
         noise = clean(regression, midpoint_noise(regression, drift, at))
         # A total tells nothing of its parts. Weights that held it to their sum would
         # let no entry move alone.
-        columns = np.flatnonzero(regression.units.varying)
-        for k in np.searchsorted(columns, regression.redundant):
-            noise[k] = noise[:, k] = noise[k] * (columns == columns[k])
-        return repair(noise, noise.diagonal(), _LEAST_WEIGHED)
+        spare, variances = regression.is_redundant, noise.diagonal().copy()
+        noise[spare], noise[:, spare] = 0, 0
+        np.fill_diagonal(noise, variances)
+        return repair(noise, variances, _LEAST_WEIGHED)
     noise = regression.units.standard_covariance(known)
     if regression.scheme.is_linear or len(regression.bins) > 1:
         return noise

@@ -11,7 +11,7 @@ from scipy import special
 
 from ouslope._fit._settings import Settings
 from ouslope._fit._turns import with_fast_turns
-from ouslope._linalg import redundant
+from ouslope._linalg import redundant, to_correlation
 from ouslope._moments import Bin, Moments, TooLittleData
 from ouslope._process import MAX_DECAY, SCHEMES, Scheme
 from ouslope._solvers import Penalty
@@ -107,7 +107,19 @@ class Regression:
     @cached_property
     def lasso(self) -> Penalty:
         """The standardised l1 norm off the diagonal."""
-        return Penalty(np.where(self.support, 1 - np.eye(self.size), np.inf))
+        factors = np.where(self.support, 1 - np.eye(self.size), np.inf)
+        return self.break_ties(Penalty(factors))
+
+    def break_ties(self, lasso: Penalty) -> Penalty:
+        """Let the first of two duplicate series have their effects on the others.
+
+        Any split costs the same, and a fit would swing between them without end.
+        """
+        if not self.is_redundant.any():
+            return lasso
+        alike = np.triu(to_correlation(self.gram)[1] ** 2, 1) > 1 - _ROUNDED
+        is_copy = self.is_redundant & alike.any(axis=0)
+        return lasso.times(1 + is_copy * (1 - np.eye(self.size)))
 
     @cached_property
     def separate(self) -> FloatArray:
@@ -128,15 +140,18 @@ class Regression:
         return np.asarray(total / self.duration)
 
     @cached_property
-    def redundant(self) -> list[int]:
-        """The columns that repeat or combine earlier ones, given rows enough."""
+    def is_redundant(self) -> BoolArray:
+        """Which series repeat or combine earlier ones, given rows enough."""
         if self.dof < 2 * self.size or not self.support.all():
-            return []
+            return np.zeros(self.size, dtype=bool)
         gram, main = self.gram, self.main
         moves = main.step**2 * main.square.diagonal() / gram.diagonal()
-        spare = redundant(gram, np.maximum(_ROUNDED * moves, _REDUNDANT))
-        columns: list[int] = np.flatnonzero(self.units.varying)[spare].tolist()
-        return columns
+        return redundant(gram, np.maximum(_ROUNDED * moves, _REDUNDANT))
+
+    @property
+    def redundant(self) -> list[int]:
+        """Their columns in the data."""
+        return list(map(int, np.flatnonzero(self.units.varying)[self.is_redundant]))
 
     @property
     def size(self) -> int:

@@ -93,7 +93,7 @@ def l1_penalty(estimator: Any, regression: Regression) -> Penalty:
 def lasso_penalty(estimator: Any, regression: Regression) -> Penalty:
     penalty = l1_penalty(estimator, regression)
     if estimator.penalty_factor is None:
-        return penalty
+        return regression.break_ties(penalty)
     factors = _check_factors(estimator.penalty_factor, regression.settings.names)
     factors, held = regression.units.select(factors), ~regression.support
     factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)

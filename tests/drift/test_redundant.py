@@ -21,3 +21,15 @@ def test_cross_rates_are_forecast_as_well_as_the_rates_alone(seed, digits):
         return np.linalg.det(np.cov(errors[:, :6].T)) ** (1 / 6)
 
     assert spread_of_errors(X) < 1.003 * spread_of_errors(X[:, :6])
+
+
+@pytest.mark.parametrize("dt", [0.1, 0.5])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_duplicate_leaves_the_drift_of_the_others_as_it_was(seed, dt):
+    drift = make_sparse_drift(6, random_state=seed)
+    X = OUSimulator(drift, dt=dt, random_state=seed).sample(3000)
+    model = OULasso(0.05, dt=dt, jump_threshold=None)
+    alone = model.fit(X).drift_
+    beside = model.fit(np.c_[X, 3 * X[:, 1]]).drift_
+    assert not beside[:6, 6].any()
+    assert np.abs(beside[:6, :6] - alone).max() < 0.03
