@@ -188,9 +188,7 @@ class CompoundPoisson(Jumps):
     def _shocks(
         self, flow: Flow, batches: list[FloatArray], rng: np.random.Generator
     ) -> Iterator[FloatArray]:
-        law = self.sizes
-        if not is_law(law) and np.count_nonzero(law) < _SPARSE * law.size:
-            law = sparse.csr_array(law)  # most fitted jumps move one series alone
+        law = self.sizes if is_law(self.sizes) else _compact(self.sizes)
         for gaps in batches:
             sizes, bounds = self._draw(law, gaps, len(flow.drift), rng)
             yield flow.collect(sizes, _sorted_lags(gaps, np.diff(bounds), rng), bounds)
@@ -213,6 +211,15 @@ class CompoundPoisson(Jumps):
             return sizes.reshape(n_jumps, d), bounds
         entries = (sizes, rng.integers(d, size=n_jumps), np.arange(n_jumps + 1))
         return sparse.csr_array(entries, shape=(n_jumps, d)), bounds
+
+
+def _compact(table: FloatArray) -> Sizes:
+    """Drop the zeros if they abound, as they do among the jumps of a fitted model."""
+    at = np.flatnonzero(table != 0)
+    if len(at) >= _SPARSE * table.size:
+        return table
+    cells = np.divmod(at, table.shape[1])
+    return sparse.csr_array((table[cells], cells), shape=table.shape)
 
 
 def _sorted_lags(
