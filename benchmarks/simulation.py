@@ -19,6 +19,11 @@ from ouslope.simulation import (
 )
 
 DT = 0.05
+STATIONARY = {
+    "Stationary start": lambda s: s.sample(1),
+    "64 stationary starts": lambda s: s.sample(1, n_paths=64),
+    "invariant_measure": invariant_measure,
+}
 
 
 def beside_varsim(d, n, correlation):
@@ -77,6 +82,12 @@ def paths():
     )
 
 
+def ratio(call, jumpy, plain):
+    """Return the milliseconds with jumps and without, and their ratio."""
+    times = best_times({"with": partial(call, jumpy), "without": partial(call, plain)})
+    return 1e3 * times["with"], 1e3 * times["without"], times["with"] / times["without"]
+
+
 def jumps():
     """Time each call with jumps, over the same call without them."""
     drift = make_sparse_drift(90, random_state=0)
@@ -85,15 +96,6 @@ def jumps():
     X = truth.sample(5000)
     model = OULasso(dt=0.1).fit(X)
     smooth = OULasso(dt=0.1, jump_threshold=None).fit(X)
-
-    def ratio(call, jumpy, plain):
-        calls = {"with": partial(call, jumpy), "without": partial(call, plain)}
-        times = best_times(calls)
-        return (
-            1e3 * times["with"],
-            1e3 * times["without"],
-            times["with"] / times["without"],
-        )
 
     rows = [
         (
@@ -110,12 +112,7 @@ def jumps():
             jumps=CompoundPoisson(0.5, stats.laplace())
         ),
     }
-    calls = {
-        "Stationary start": lambda s: s.sample(1),
-        "64 stationary starts": lambda s: s.sample(1, n_paths=64),
-        "invariant_measure": invariant_measure,
-    }
-    for name, call in calls.items():
+    for name, call in STATIONARY.items():
         for case, jumpy in simulators.items():
             plain = clone(jumpy).set_params(jumps=None)
             rows.append((name, case, *ratio(call, jumpy, plain)))
@@ -123,8 +120,24 @@ def jumps():
     print_table("The cost of jumps at d = 90", header, rows)
 
 
+def drifts():
+    """The same ratios for other drifts, with Student jumps at a rate of 0.05."""
+    cases = {
+        "Chain of equal rates": np.eye(90) - 0.7 * np.eye(90, k=1),
+        "Rotations": np.kron(np.eye(45), [[0.5, -4], [4, 0.5]]),
+        "Rates from 0.01 to 2": np.diag(np.geomspace(0.01, 2, 90))
+        - 0.01 * np.eye(90, k=1),
+    }
+    rows = []
+    for name, drift in cases.items():
+        plain = OUSimulator(drift, dt=0.1)
+        jumpy = clone(plain).set_params(jumps=CompoundPoisson(0.05, stats.t(4)))
+        rows.append([name, *(ratio(f, jumpy, plain)[2] for f in STATIONARY.values())])
+    print_table("With jumps over without, at d = 90", ["Drift", *STATIONARY], rows)
+
+
 def main():
-    run(paths, jumps)
+    run(paths, jumps, drifts)
 
 
 if __name__ == "__main__":
