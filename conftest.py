@@ -1,5 +1,7 @@
 """Settings for the tests and for the snippets in the documentation."""
 
+import gc
+
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import settings
@@ -10,6 +12,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 plt.switch_backend("agg")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and the tests, which stay to the end."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

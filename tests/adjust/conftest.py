@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from scipy import linalg
 
+from ouslope import OULasso
+
 D, N, DT, PERIOD = 12, 6000, 0.2, 4.8
 
 
@@ -56,6 +58,8 @@ def make(cause, seed=0):
         case.names = ()
     X.flags.writeable = False
     case.X = X
+    # The default fit, which tests share and so must not change.
+    case.fit = cache(lambda: OULasso(**case.params).fit(X, **case.inputs))
     return case
 
 

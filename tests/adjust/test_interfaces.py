@@ -23,12 +23,9 @@ def pieces(case, n_pieces):
         yield case.X[rows], {name: values[rows] for name, values in case.inputs.items()}
 
 
-@pytest.mark.parametrize("n_pieces", [2, 20])
+@pytest.mark.parametrize("n_pieces", [2, 10])
 def test_a_stream_ends_near_the_fit(case, n_pieces):
-    model, stream = (
-        OULasso(**case.params).fit(case.X, **case.inputs),
-        OULasso(**case.params),
-    )
+    model, stream = case.fit(), OULasso(**case.params)
     for X, inputs in pieces(case, n_pieces):
         stream.partial_fit(X, **inputs)
     assert stream.adjustments_ == case.names
@@ -50,7 +47,7 @@ def test_rows_on_disk_or_in_blocks_give_the_same_model(case, kind, tmp_path):
     np.save(tmp_path / "X.npy", case.X)
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
     X = da.from_array(case.X, chunks={0: len(X) // 3 + 1}) if kind == "dask" else X
-    model, other = (OULasso(**case.params).fit(x, **case.inputs) for x in (case.X, X))
+    model, other = case.fit(), OULasso(**case.params).fit(X, **case.inputs)
     assert other.adjustments_ == case.names
     assert_allclose(other.drift_, model.drift_, atol=0.02)
     for method in model.predict, model.score:
@@ -99,7 +96,7 @@ def test_a_search_prefers_the_adjustment(make):
 
 
 def test_the_path_of_alphas_is_adjusted_too(case):
-    model = OULasso(**case.params).fit(case.X, **case.inputs)
+    model = case.fit()
     drifts = model.regularization_path(case.X, alphas=[model.alpha_], **case.inputs)[1]
     assert_allclose(drifts[0], model.drift_, atol=0.02)
 

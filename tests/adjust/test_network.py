@@ -33,7 +33,7 @@ def count_edges(model, drift):
 def test_edges_keep_their_rate_and_intervals_their_cover(make, cause):
     figures = []
     for case in (make(cause, seed) for seed in range(10)):
-        model = OULasso(**case.params).fit(case.X, **case.inputs)
+        model = case.fit()
         assert model.adjustments_ == case.names
         assert bool(model.n_drivers_) == (cause == "drivers")
         (lower, upper), (false, true) = model.conf_int(), count_edges(model, case.drift)
@@ -83,9 +83,10 @@ def test_a_clean_path_is_fitted_as_it_is():
             dt=dt,
             random_state=seed,
         ).sample(2000)
-        if not (model := OULasso(dt=dt).fit(X)).adjustments_:
+        model = OULasso(dt=dt).fit(X)
+        n_plain += not model.adjustments_
+        if seed < 24 and not model.adjustments_:  # each size at each step, twice
             assert_array_equal(model.drift_, OULasso(dt=dt, adjust=None).fit(X).drift_)
-            n_plain += 1
     assert n_plain >= 98
 
 
@@ -104,7 +105,7 @@ def test_dates_bring_their_own_seasons(make):
     frame = pd.DataFrame(case.X, pd.date_range("2020", periods=len(case.X), freq="h"))
     dated = OULasso(time_unit="5h").fit(frame)
     assert dated.adjustments_ == ("seasons",)
-    assert_allclose(dated.drift_, OULasso(**case.params).fit(case.X).drift_, atol=0.02)
+    assert_allclose(dated.drift_, case.fit().drift_, atol=0.02)
 
 
 @pytest.mark.parametrize("name", ["seasons", "moving_mean", "drivers", "path_means"])
@@ -125,7 +126,7 @@ def test_units_origins_and_order_do_not_matter(make, cause, seed):
     case, rng = make(cause), np.random.default_rng(seed)
     order, scale = rng.permutation(12), 10 ** rng.uniform(-4, 4, 12)
     shift = scale * rng.normal(0, 1000, 12)
-    model = OULasso(**case.params).fit(case.X)
+    model = case.fit()
     other = OULasso(**case.params).fit(Y := case.X[..., order] * scale + shift)
     drift = other.drift_ * scale / scale[:, None]
     assert_allclose(drift, model.drift_[np.ix_(order, order)], atol=5e-3)
@@ -135,7 +136,7 @@ def test_units_origins_and_order_do_not_matter(make, cause, seed):
 
 def test_a_constant_column_changes_nothing(case):
     wide = np.insert(case.X, 2, 7.0, axis=-1)
-    model = OULasso(**case.params).fit(case.X, **case.inputs)
+    model = case.fit()
     other = OULasso(**case.params).fit(wide, **case.inputs)
     predicted = other.predict(wide, **case.inputs)
     assert_array_equal(predicted[..., 2], 7)

@@ -26,7 +26,7 @@ def assert_agree(model, X, n_steps, **inputs):
 
 
 def test_scenarios_fill_the_bands_of_an_adjusted_forecast(case):
-    model = OULasso(**case.params).fit(case.X, **case.inputs)
+    model = case.fit()
     X = case.X[0] if case.X.ndim == 3 else case.X[:-12]
     assert_agree(pickle.loads(pickle.dumps(model)), X, 12, **case.inputs)
 

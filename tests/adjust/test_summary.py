@@ -26,7 +26,7 @@ def series_table(model):
 
 
 def test_a_summary_names_the_adjustments_and_finds_no_memory_left(case):
-    model = OULasso(**case.params).fit(case.X, **case.inputs)
+    model = case.fit()
     text = words(model)
     for name in *case.names, *case.inputs:
         assert f"{name}: " in text

@@ -11,16 +11,12 @@ from scipy import linalg, stats
 from ouslope import OULasso
 
 
-def fit(case, **params):
-    return OULasso(**case.params, **params).fit(case.X, **case.inputs)
-
-
 def head(case, n_rows):
     return {name: values[:n_rows] for name, values in case.inputs.items()}
 
 
 def test_a_prediction_uses_no_later_row(case):
-    model = fit(case)
+    model = case.fit()
     whole = model.predict(case.X, horizon=1, **case.inputs)
     for n_rows in 1, 2, 150:
         first = model.predict(case.X[..., :n_rows, :], horizon=1, **head(case, n_rows))
@@ -47,14 +43,14 @@ def test_later_rows_are_predicted_better_than_with_no_adjustment(case):
 
 
 def test_the_score_is_the_density_of_the_prediction_errors(single):
-    model, X = fit(single), single.X
+    model, X = single.fit(), single.X
     errors = X[1:] - model.predict(X, **single.inputs)[:-1]
     best = stats.multivariate_normal(cov=np.cov(errors.T)).logpdf(errors).mean()
     assert model.score(X, **single.inputs) == pytest.approx(best, abs=0.03)
 
 
 def test_a_forecast_is_the_prediction_at_each_horizon(single):
-    model, X, inputs = fit(single), single.X[:500], head(single, 500)
+    model, X, inputs = single.fit(), single.X[:500], head(single, 500)
     held = {k: np.pad(v, [(0, 30), (0, 0)], "edge") for k, v in inputs.items()}
     mean = model.forecast(X, 30, **held)[0]
     for k in 1, 7, 30:
@@ -75,7 +71,7 @@ def test_bands_cover(single):
 
 
 def test_a_response_is_what_a_shock_adds_to_the_prediction(single):
-    model, X, inputs = fit(single), single.X[:3000], head(single, 3000)
+    model, X, inputs = single.fit(), single.X[:3000], head(single, 3000)
     shocked = X.copy()
     shocked[-1, 4] += 1
     before, after = (model.predict(x, horizon=2, **inputs)[-1] for x in (X, shocked))
@@ -83,7 +79,7 @@ def test_a_response_is_what_a_shock_adds_to_the_prediction(single):
 
 
 def test_spillovers_are_shares_that_follow_the_edges(case):
-    shares = fit(case).spillover(2)
+    shares = case.fit().spillover(2)
     assert_allclose(shares.sum(axis=1), 1)
     assert shares[case.drift < 0].mean() > 1.3 * shares[case.drift == 0].mean()
 
@@ -91,7 +87,7 @@ def test_spillovers_are_shares_that_follow_the_edges(case):
 @pytest.mark.parametrize("cause", ["moving_mean", "drivers"])
 def test_the_long_run_is_that_of_the_rows(make, cause):
     case = make(cause)
-    model = fit(case)
+    model = case.fit()
     ratios = model.stationary_covariance_.diagonal() / case.X.var(axis=0)
     assert 0.7 < np.median(ratios) < 1.4
     assert (
@@ -102,20 +98,20 @@ def test_the_long_run_is_that_of_the_rows(make, cause):
 
 def test_the_far_future_is_the_season(make):
     case = make("seasons")
-    far = fit(case).predict(case.X[:100], horizon=48)
+    far = case.fit().predict(case.X[:100], horizon=48)
     assert_allclose(far, case.season[240:340], atol=0.15)
 
 
 def test_a_new_path_teaches_its_mean(make):
     case, new = make("path_means"), make("path_means", 1)
-    far = fit(case).predict(new.X, horizon=100)
+    far = case.fit().predict(new.X, horizon=100)
     errors = np.mean((far - new.means) ** 2, axis=(0, 2))
     assert errors[-1] < 0.03 < errors[0] < np.mean(new.means**2)
 
 
 def test_later_inputs_move_the_forecast_from_the_step_after_them(make):
     case = make("exog")
-    model, exog = fit(case), case.inputs["exog"][:110].copy()
+    model, exog = case.fit(), case.inputs["exog"][:110].copy()
     before = model.forecast(case.X[:100], 10, exog=exog)[0]
     exog[103, 0] += 1
     change = model.forecast(case.X[:100], 10, exog=exog)[0] - before

@@ -141,12 +141,13 @@ def test_without_a_penalty_all_are_the_mle(jumpy, model):
 
 def test_the_mle_on_a_support_maximises_the_exact_likelihood(drift, noise):
     X = OUSimulator(drift, noise_covariance=noise, dt=DT, random_state=1).sample(20_000)
-    support, x, y = drift != 0, X[:-1], X[1:]
+    support, joint = drift != 0, np.cov(X[:-1].T, X[1:].T)
 
     def profile(values):
         A = np.zeros((6, 6))
         A[support] = values
-        return np.linalg.slogdet(np.cov((y - x @ linalg.expm(-A * DT).T).T))[1]
+        to_residuals = np.c_[-linalg.expm(-A * DT), np.eye(6)]
+        return np.linalg.slogdet(to_residuals @ joint @ to_residuals.T)[1]
 
     model = OUMLE(dt=DT, support=support, jump_threshold=None).fit(X)
     best = optimize.minimize(profile, model.drift_[support], tol=1e-7).x

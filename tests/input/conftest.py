@@ -33,7 +33,7 @@ def read():
     def read(X, estimator=None, *, reset=True, dt=1.0, time_unit=None, **options):
         clock = None if estimator and not reset else Clock.of(dt, time_unit)
         # Numbered rows are just what a fit takes for a clock.
-        with patch("ouslope._reading.refuse_clocks"):
+        with patch("ouslope._reading.refuse_clocks", lambda *args, **kwargs: None):
             return read_input(estimator or Reader(), X, clock, reset=reset, **options)
 
     return read

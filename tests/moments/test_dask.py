@@ -1,11 +1,14 @@
 import os
 import signal
+import sys
 
+import dask
 import dask.array as da
 import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.model_selection import GridSearchCV
@@ -20,6 +23,15 @@ def X():
     jumps = CompoundPoisson(0.2, stats.laplace(scale=3))
     drift = make_sparse_drift(6, random_state=0)
     return OUSimulator(drift, jumps=jumps, dt=0.1, random_state=0).sample(9000)
+
+
+@pytest.fixture
+def quick_workers():
+    """Fork the workers from a server, so that the library is imported only once."""
+    method = "spawn" if sys.platform == "win32" else "forkserver"
+    with dask.config.set({"distributed.worker.multiprocessing-method": method}):
+        get_mp_context().set_forkserver_preload(["distributed", "ouslope"])
+        yield
 
 
 def assert_same_fit(model, expected):
@@ -80,6 +92,7 @@ def test_faults_in_a_chunk_are_named(X):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
+@pytest.mark.usefixtures("quick_workers")
 def test_a_cluster_survives_the_death_of_a_worker_and_runs_a_search(X, tmp_path):
     def die_once(block, block_id=None):
         if block_id[0] == 5 and not (tmp_path / "died").exists():

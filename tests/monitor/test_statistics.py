@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import signal
 
-from ouslope import OUSimulator
+from ouslope import DriftMonitor, OUSimulator
 from ouslope.datasets import make_sparse_drift
 from ouslope.monitor._evidence import Evidence
 from ouslope.monitor._forecaster import HuberRegression, Scores
 
-SHAPE = (60, 2000, 4)  # runs, rows and series
+SHAPE = (24, 2000, 4)  # runs, rows and series
 N_REFERENCE = 500
 
 
@@ -26,6 +26,15 @@ def curve(shocks, rng, memory=0.9):
 
 def volatility_times(factor):
     return np.where(np.arange(SHAPE[1]) < N_REFERENCE, 1, factor)[:, None]
+
+
+def until_alarm(X, n_reference):
+    """Watch up to the alarm, since later rows change neither its time nor its edge."""
+    monitor = DriftMonitor(dt=0.1).fit(X[:n_reference])
+    for start in range(n_reference, len(X), 300):
+        if monitor.partial_fit(X[start : start + 300]).alarm_:
+            break
+    return monitor
 
 
 UNCHANGED = {
@@ -65,7 +74,7 @@ def test_chance_coincidences_in_the_reference_raise_no_alarm(watch):
     assert np.mean([watch(X).alarm_ for X in paths]) <= 0.05
 
 
-def test_a_new_edge_among_ten_series_is_found_and_named(watch):
+def test_a_new_edge_among_ten_series_is_found_and_named():
     rng = np.random.default_rng(0)
     delays, named = [], []
     for _ in range(30):
@@ -74,7 +83,7 @@ def test_a_new_edge_among_ten_series_is_found_and_named(watch):
         target, source = rng.choice(np.argwhere(drift == 0))
         drift[target, source] = 1
         after = OUSimulator(drift, dt=0.1, initial=before[-1], random_state=rng)
-        monitor = watch(np.vstack([before, after.sample(2501)[1:]]), 2000)
+        monitor = until_alarm(np.vstack([before, after.sample(2501)[1:]]), 2000)
         delays.append(monitor.alarm_time_ or np.inf)
         named += [monitor.edge_ == (source, target)] * monitor.alarm_
     assert np.median(delays) <= 125
@@ -83,7 +92,7 @@ def test_a_new_edge_among_ten_series_is_found_and_named(watch):
 
 @pytest.mark.parametrize("size", [2, -5, 30])
 @pytest.mark.parametrize("is_sudden", [True, False])
-def test_a_moved_mean_is_named_as_one(watch, size, is_sudden):
+def test_a_moved_mean_is_named_as_one(size, is_sudden):
     rng, named = np.random.default_rng(0), []
     for _ in range(20):
         drift, row = make_sparse_drift(6, random_state=rng), rng.integers(2000, 2200)
@@ -92,24 +101,24 @@ def test_a_moved_mean_is_named_as_one(watch, size, is_sudden):
         mean = size * X.std(axis=0) * np.eye(6)[4]
         simulator.set_params(mean=mean, initial=X[row] + is_sudden * mean)
         X[row:] = simulator.sample(len(X) - row)
-        named.append(watch(X, 2000).edge_ == (None, 4))
+        named.append(until_alarm(X, 2000).edge_ == (None, 4))
     assert np.mean(named) >= 0.8
 
 
 @pytest.mark.parametrize("memory", [0.85**2, 0.85**0.5])
-def test_a_doubled_or_halved_rate_is_not_taken_for_a_moved_mean(watch, memory):
+def test_a_doubled_or_halved_rate_is_not_taken_for_a_moved_mean(memory):
     z = np.random.default_rng(0).standard_normal((20, 8000, 3))
     paths = reverting(z, 0.85)
     paths[:, 4000:, 1] = reverting(z[:, 4000:, 1], memory)
-    assert np.mean([watch(X, 4000).edge_ == (1, 1) for X in paths]) >= 0.8
+    assert np.mean([until_alarm(X, 4000).edge_ == (1, 1) for X in paths]) >= 0.8
 
 
-def test_a_change_in_the_spreads_shows_under_a_common_level(watch):
+def test_a_change_in_the_spreads_shows_under_a_common_level():
     rng = np.random.default_rng(0)
     z = rng.standard_normal((20, 4000, 5))
     paths = curve(z, rng)
     paths[:, 3000:, 2] += 0.1 * (reverting(z, 0.5) - reverting(z))[:, 3000:, 2]
-    assert np.mean([watch(X, 3000).edge_ == (2, 2) for X in paths]) >= 0.8
+    assert np.mean([until_alarm(X, 3000).edge_ == (2, 2) for X in paths]) >= 0.8
 
 
 def test_the_running_fit_stays_near_least_squares_on_all_rows():

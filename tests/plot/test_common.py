@@ -1,4 +1,3 @@
-import subprocess
 import sys
 from functools import partial
 
@@ -24,11 +23,6 @@ DISPLAYS = [
 each_display = pytest.mark.parametrize(
     "display", DISPLAYS, ids=lambda display: type(display).__name__
 )
-
-
-def test_importing_the_package_leaves_matplotlib_alone():
-    code = "import ouslope, sys; ouslope.plot; assert 'matplotlib' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @each_display

@@ -178,7 +178,7 @@ def make_models(tables):
     }.items():
         simulator = ouslope.OUSimulator(DRIFT, jumps=jumps, dt=0.2, random_state=0)
         yield f"{name}-calm", simulator if jumps else simulator.fit(X)
-    law = simulation.invariant_measure(simulator, random_state=0)
+    law = simulation.invariant_measure(simulator, n_steps=1000, random_state=0)
     law = simulation.WeightedChains(law.states[:4, :50], law.weights[:50])
     yield "measure-calm", law
     yield "estimate-calm", law.mean()

@@ -33,6 +33,7 @@ from ouslope._state import FORMAT
 pytestmark = pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
 HERE = Path(__file__).parent
 PICKLES = sorted(HERE.glob("format_*/*.pkl.gz"))
+MIGRATED = [path for path in PICKLES if path.parent.name != f"format_{FORMAT}"]
 
 
 @cache
@@ -54,8 +55,11 @@ def assert_same_intervals(answer, expected):
     assert (np.abs(answer - expected) <= 0.15 * width).all()
 
 
-@pytest.mark.parametrize("path", PICKLES, ids=lambda p: f"{p.parent.name}/{p.name}")
-@pytest.mark.parametrize("stored_again", [False, True])
+@pytest.mark.parametrize(
+    ("path", "stored_again"),
+    [(path, False) for path in PICKLES] + [(path, True) for path in MIGRATED],
+    ids=lambda p: f"{p.parent.name}/{p.name}" if isinstance(p, Path) else None,
+)
 def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     model = pickle.loads(gzip.decompress(path.read_bytes()))
     if stored_again:
@@ -76,7 +80,7 @@ def test_a_stored_object_gives_its_answers_and_carries_on(path, stored_again):
     data = read(tables, kind)
     answers = ask(model, data)
     for key, value in expected.items():
-        if key == "conf_int" and path.parent.name != f"format_{FORMAT}":
+        if key == "conf_int" and path in MIGRATED:
             assert_same_intervals(answers[key], value)
         elif (key, kind) == ("simulated", "constant"):
             pass  # the root of a singular noise, and so the draw, depends on LAPACK
@@ -109,10 +113,11 @@ def test_a_rule_that_format_0_had_solved_is_not_solved_again(name, monkeypatch):
     assert_allclose(model.predict(X), arrays(folder / "answers.npz")[f"{name}/predict"])
 
 
-def test_format_0_opens_before_ouslope_is_imported():
+def test_a_new_process_opens_format_0_and_leaves_matplotlib_alone():
     path = HERE / "format_0" / "OULasso-days.pkl.gz"
     code = (
         f"import gzip, pickle; assert pickle.load(gzip.open({str(path)!r})).is_stable_"
+        "; import ouslope, sys; ouslope.plot; assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -140,7 +145,9 @@ def copies_of(model, name):
 def test_new_models_name_nothing_private_and_their_copies_answer_alike():
     tables, adjusted = make_tables(), set()
     for name, model in make_models(tables):
-        copies = list(copies_of(model, name))
+        # Copies with the same state are asked once. The hash sees the strides of empty
+        # arrays, which a deep copy makes alike.
+        copies = {joblib.hash(copy.deepcopy(x)): x for x in copies_of(model, name)}
         if name.endswith("unfitted"):
             continue
         data = read(tables, name.split("-")[1])
@@ -150,12 +157,18 @@ def test_new_models_name_nothing_private_and_their_copies_answer_alike():
             assert {"predict", "score", "conf_int"} <= {
                 key.removeprefix("later/") for key in expected
             }, name
-        for each in copies:
+        for each in copies.values():
             answers = answers_now_and_later(each, data)
             assert answers.keys() == expected.keys(), name
             for key, value in expected.items():
                 assert_same(answers[key], value, f"{name} {key}", rtol=1e-9, atol=1e-12)
     assert adjusted >= {"path_means", "seasons", "moving_mean", "drivers"}
+
+
+def count_in(stored, values):
+    """Count the floats whose bytes occur in ``stored``, at any offset."""
+    words = np.ndarray(len(stored) - 7, np.uint64, stored, strides=1)
+    return np.isin(values.view(np.uint64), words).sum()
 
 
 def stored_bytes(model):
@@ -183,9 +196,7 @@ def test_a_fit_stores_no_rows_but_the_last_hundred(make):
     for n in 500, 2000, 8000:
         y = X[:n, :4] if make is ouslope.RIECrossCovariance else None
         stored = stored_bytes(make().fit(X[:n], y))
-        assert (
-            sum(value.tobytes() in stored for value in X[: n - 100, 0]) <= 1
-        )  # a median
+        assert count_in(stored, X[: n - 100, 0]) <= 1  # a median
         sizes.append(len(stored))
     # A few false jumps, or one more size of the monitor's bets.
     assert max(sizes) < min(1.5 * min(sizes), X[:500].nbytes)
@@ -210,7 +221,7 @@ def test_an_adjusted_fit_stores_no_rows_or_inputs_but_the_last_hundred(how):
             model.fit(frame, exog=exog)
         stored = stored_bytes(model)
         earlier = np.append(X[:-100, 0], exog[:-100, 0])
-        assert not any(value.tobytes() in stored for value in earlier)
+        assert count_in(stored, earlier) == 0
         sizes.append(len(stored))
     # Adjusted rows would escape that search. A few false jumps take less than a number
     # for each of the further paths.
