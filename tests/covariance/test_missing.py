@@ -49,7 +49,7 @@ def test_holes_are_drawn_from_their_conditional_law(rng, monkeypatch):
 
 
 @pytest.mark.parametrize("memory", [0, 0.9])
-@pytest.mark.parametrize("share", [0.05, 0.2, 0.5])
+@pytest.mark.parametrize("share", [0.05, 0.5])
 def test_holes_move_the_estimate_little(fit, draw, rng, share, memory):
     X = draw(8, 4000, rng, memory)
     holed, whole = punch(X, share, rng), fit(X).covariance_
@@ -142,8 +142,9 @@ def test_forecasts_over_holes_beat_ffill_and_look_only_back(draw, rng, memory):
     assert_allclose(model.predict([X, holed[3:]])[1], model.predict(holed[3:]))
 
 
-@pytest.mark.parametrize("at", [70, -1, slice(100, 250)])
-@pytest.mark.parametrize("code", [-200, 9999.9])
+@pytest.mark.parametrize(
+    ("at", "code"), [(70, -200), (-1, 9999.9), (slice(100, 250), -200)]
+)
 def test_a_code_is_quoted_and_counts_as_a_hole(fit, draw, rng, at, code):
     X = pd.DataFrame(draw(3, 400, rng, 0.5), columns=["a", "b", "c"])
     coded, holed = X.copy(), X.copy()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.base import clone
 
 from ouslope import (
     OUMLE,
@@ -56,6 +57,12 @@ def estimator(request):
     """Each drift estimator, for steps of 0.1."""
     estimator = request.param(dt=DT)
     return estimator.set_params(alphas=8) if hasattr(estimator, "cv") else estimator
+
+
+@pytest.fixture(params=[OULasso(dt=DT), OULassoCV(dt=DT, alphas=8)], ids=["one", "cv"])
+def reader(request):
+    """All estimators read their input alike, except that some cut it into folds."""
+    return clone(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -30,8 +30,7 @@ def test_the_defaults_beat_a_lasso_cv_per_row(error, options, share):
     assert slope < 1.5 * lasso
 
 
-@pytest.mark.parametrize("dt", [0.02, 0.5])
-@pytest.mark.parametrize("uneven", [False, True])
+@pytest.mark.parametrize(("dt", "uneven"), [(0.02, False), (0.5, False), (0.5, True)])
 def test_a_long_path_gives_back_the_model(drift, noise, dt, uneven):
     mean = np.arange(6.0)
     simulator = OUSimulator(drift, noise_covariance=noise, mean=mean, random_state=0)

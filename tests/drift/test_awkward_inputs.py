@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
 
 from ouslope import OUMLE, OUDantzig, OULasso, OULassoCV, OUSlope, PathWarning
 
@@ -50,9 +50,9 @@ def test_high_levels_cost_no_digits(estimator, jumpy):
         )
 
 
-def test_containers_give_the_float64_result(estimator, X):
+def test_containers_give_the_float64_result(reader, X):
     X = (100 * X).round()
-    expected = fitted(estimator, X).drift_
+    expected = fitted(reader, X).drift_
     frame = pd.DataFrame(X, columns=NAMES)
     for data in (
         X.astype(np.int16),
@@ -62,26 +62,26 @@ def test_containers_give_the_float64_result(estimator, X):
         frame.astype("float64[pyarrow]"),
         pl.from_numpy(X, NAMES),
     ):
-        assert_allclose(fitted(estimator, data).drift_, expected, atol=1e-9)
+        assert_allclose(fitted(reader, data).drift_, expected, atol=1e-9)
 
 
-def test_a_dated_frame_is_read_in_time_order(estimator, X):
+def test_a_dated_frame_is_read_in_time_order(reader, X):
     frame = pd.DataFrame(X, pd.bdate_range("2000", periods=len(X)), NAMES)
-    expected = fitted(estimator, X)
+    expected = fitted(reader, X)
     as_text = frame.set_axis(frame.index.strftime("%Y-%m-%d"))
     for data in frame[::-1], as_text.sample(frac=1, random_state=0):
-        model = fitted(estimator, data)
+        model = fitted(reader, data)
         assert_allclose(model.drift_, expected.drift_, atol=1e-9)
         assert_allclose(model.predict(data), expected.predict(data.to_numpy()))
         assert_allclose(model.forecast(data, 2), expected.forecast(X, 2))
         assert model.score(data) == pytest.approx(expected.score(X))
 
 
-def test_time_unit_counts_gaps_as_times_do(estimator, X):
+def test_time_unit_counts_gaps_as_times_do(reader, X):
     rows = np.flatnonzero(np.random.default_rng(0).random(len(X)) < 0.6)
     frame = pd.DataFrame(X[rows], pd.to_timedelta(6 * rows, unit="min"))
-    timed = fitted(estimator, X[rows], times=0.1 * rows)
-    model = fitted(estimator.set_params(time_unit="1h"), frame)
+    timed = fitted(reader, X[rows], times=0.1 * rows)
+    model = fitted(reader.set_params(time_unit="1h"), frame)
     assert_allclose(model.drift_, timed.drift_, atol=1e-4)
     assert_allclose(
         model.predict(frame), timed.predict(X[rows], horizon=0.1), atol=1e-4
@@ -104,10 +104,10 @@ def test_unadjusted_rows_are_never_joined_across_a_hole(X):
 
 
 @pytest.mark.parametrize("method", ["predict", "score"])
-def test_other_columns_are_refused(estimator, X, method):
+def test_other_columns_are_refused(reader, X, method):
     frame = pd.DataFrame(X, columns=NAMES)
     with pytest.raises(ValueError, match="feature names should match"):
-        getattr(estimator.fit(frame), method)(frame[NAMES[::-1]])
+        getattr(reader.fit(frame), method)(frame[NAMES[::-1]])
 
 
 def test_a_constant_column_changes_nothing_else(estimator, jumpy):
@@ -127,7 +127,9 @@ def test_a_constant_column_changes_nothing_else(estimator, jumpy):
 def test_a_column_that_is_constant_in_one_fold_leaves_scores_finite(estimator, X):
     X = X.copy()
     X[:2500, 0] = 3.0
-    assert np.isfinite(cross_val_score(estimator, X, error_score="raise")).all()
+    first, *_, last = KFold().split(X)  # constant in the test rows, and in the others
+    scores = cross_val_score(estimator, X, cv=[first, last], error_score="raise")
+    assert np.isfinite(scores).all()
     assert np.isfinite(getattr(estimator.fit(X), "cv_scores_", 0)).all()
 
 

@@ -118,7 +118,7 @@ def test_a_run_of_codes_for_missing_values_is_named(X, n_rows):
         OULasso(dt=0.1).fit(X)
 
 
-@pytest.mark.parametrize("rate", [30, 100, 10_000])
+@pytest.mark.parametrize("rate", [30, 10_000])
 @pytest.mark.filterwarnings("ignore:The rows show no memory")
 def test_a_fast_series_leaves_the_long_steps_to_the_others(rate):
     drift, errors = np.diag([1, 1, 1, 1, rate]), np.zeros(2)

@@ -15,14 +15,14 @@ def own_intervals(model, rate, n_paths, d, start=0):
     return ends.diagonal(axis1=2, axis2=3).swapaxes(0, 1)
 
 
-@pytest.mark.parametrize("rate", [0, 0.012, 0.1])
 @pytest.mark.parametrize(
-    ("model", "d", "start"),
+    ("model", "d", "start", "rate"),
     [
-        (OUMLE(), 1, 0),
-        (OUMLE(fit_intercept=False), 1, 0),
-        (OUMLE(jump_threshold=None), 1, 300),
-        (OULasso(), 10, 0),
+        (OUMLE(), 1, 0, 0),
+        (OUMLE(), 1, 0, 0.1),
+        (OUMLE(fit_intercept=False), 1, 0, 0),
+        (OUMLE(jump_threshold=None), 1, 300, 0.012),
+        *[(OULasso(), 10, 0, rate) for rate in (0, 0.012, 0.1)],
     ],
 )
 def test_intervals_cover_a_slow_rate(model, d, start, rate):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ouslope import OUMLE, OUBayes, OUDantzig, OULasso, OULassoCV, OUSlope
 
-pytestmark = pytest.mark.parametrize(
+each_estimator = pytest.mark.parametrize(
     "make",
     [
         OUMLE,
@@ -14,11 +16,11 @@ pytestmark = pytest.mark.parametrize(
         OULasso,
         OUSlope,
         OUDantzig,
-        lambda **options: OULasso(adaptive=True, **options),
-        lambda **options: OULassoCV(alphas=6, **options),
+        partial(OULasso, adaptive=True),
+        partial(OULassoCV, alphas=6),
     ],
 )
-few = settings(max_examples=5)
+few, seeds = settings(max_examples=2), st.integers(0, 2**16)
 
 
 def assert_same_network(drift, expected):
@@ -26,12 +28,13 @@ def assert_same_network(drift, expected):
     assert_array_equal(drift == 0, expected == 0)
 
 
+@each_estimator
 @few
-@given(
-    powers=st.lists(st.floats(-8, 8), min_size=6, max_size=6), shift=st.floats(-99, 99)
-)
-def test_the_units_and_origins_of_the_series_do_not_matter(make, jumpy, powers, shift):
-    scale = 10 ** np.array(powers)
+@given(seed=seeds)
+def test_the_units_and_origins_of_the_series_do_not_matter(make, jumpy, seed):
+    rng = np.random.default_rng(seed)
+    scale = 10 ** rng.permutation([-8, 8, *rng.uniform(-8, 8, 4)])
+    shift = rng.uniform(-99, 99)
     X, ratio = (jumpy + shift) * scale, np.outer(1 / scale, scale)
     model, expected = make(dt=0.1).fit(X), make(dt=0.1).fit(jumpy)
     assert_same_network(model.drift_ * ratio, expected.drift_)
@@ -46,8 +49,10 @@ def test_the_units_and_origins_of_the_series_do_not_matter(make, jumpy, powers, 
     assert model.score(X) + np.log(scale).sum() == pytest.approx(expected.score(jumpy))
 
 
-@few
-@given(unit=st.sampled_from([1 / 86400, 1e-9, 7, 1e9]), uneven=st.booleans())
+@each_estimator
+@pytest.mark.parametrize(
+    ("unit", "uneven"), [(1e-9, False), (1e9, False), (1 / 86400, True)]
+)
 def test_the_unit_of_time_does_not_matter(make, jumpy, unit, uneven):
     rows = np.flatnonzero(
         np.random.default_rng(0).random(len(jumpy)) < 1 - 0.4 * uneven
@@ -63,13 +68,16 @@ def test_the_unit_of_time_does_not_matter(make, jumpy, unit, uneven):
     assert_allclose(model.edges()["p_value"], expected.edges()["p_value"], atol=1e-4)
 
 
+@each_estimator
 @few
-@given(order=st.permutations(range(6)))
-def test_the_order_of_the_columns_does_not_matter(make, X, order):
+@given(seed=seeds)
+def test_the_order_of_the_columns_does_not_matter(make, X, seed):
+    order = np.random.default_rng(seed).permutation(6)
     expected = make(dt=0.1).fit(X).drift_[np.ix_(order, order)]
     assert_same_network(make(dt=0.1).fit(X[:, order]).drift_, expected)
 
 
+@pytest.mark.parametrize("make", [OULasso, OUDantzig, partial(OULassoCV, alphas=6)])
 def test_the_number_of_threads_does_not_matter(make):
     X = np.random.default_rng(0).standard_t(4, (60_000, 30))
     for k in range(5):

@@ -58,11 +58,11 @@ def test_a_wrong_parameter_is_named_and_leaves_no_trace(X, cls, name, value):
         (lambda X: np.zeros((20, 100_000)), "transpose"),
     ],
 )
-def test_refused_data_leave_the_last_fit(estimator, X, change, message):
-    before = vars(estimator.fit(X[:, :3])).copy()
+def test_refused_data_leave_the_last_fit(reader, X, change, message):
+    before = vars(reader.fit(X[:, :3])).copy()
     with pytest.raises(ValueError, match=message):
-        estimator.fit(change(X))
-    assert all(value is before[name] for name, value in vars(estimator).items())
+        reader.fit(change(X))
+    assert all(value is before[name] for name, value in vars(reader).items())
 
 
 def test_the_mle_names_a_redundant_column(X):

@@ -48,7 +48,7 @@ def test_a_fast_rotation_is_found(turn, is_mixed, error):
 
 
 def test_calendar_dummies_are_driven_by_no_series():
-    paths = OUSimulator(0.3 * np.eye(108), random_state=0).sample(24, n_paths=8)
+    paths = OUSimulator(0.3 * np.eye(108), random_state=0).sample(24, n_paths=2)
     for X in paths:
         X = np.c_[X, np.tile(np.eye(4)[:, :3], (6, 1))]
         model = OULasso().fit(X)

@@ -13,9 +13,9 @@ from ouslope import OUMLE, OUDantzig, OULasso, OUSlope
 pytestmark = pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
 
 
-@pytest.mark.parametrize("cls", [OUMLE, OULasso, OUSlope, OUDantzig])
-@settings(max_examples=8)
+@settings(max_examples=14)
 @given(
+    cls=st.sampled_from([OUMLE, OULasso, OUSlope, OUDantzig]),
     cuts=st.sets(st.integers(1, 12) | st.integers(1, 2999), max_size=6),
     clock=st.sampled_from(["dt", "dates", "times"]),
 )

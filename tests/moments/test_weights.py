@@ -38,13 +38,14 @@ def stable(rng):
 
 
 @pytest.mark.parametrize(
-    ("draw", "n_pieces"), [(crisis, 1), (crisis, 25), (far_start, 1), (stable, 1)]
+    ("draw", "cuts"),
+    [(crisis, []), (crisis, range(2200, 3400, 200)), (far_start, []), (stable, [])],
 )
-def test_intervals_cover_the_zeros_and_the_others(draw, n_pieces):
+def test_intervals_cover_the_zeros_and_the_others(draw, cuts):
     covered = []
     for seed in range(10):
         model = OULasso(dt=DT)
-        for piece in np.split(path(draw(np.random.default_rng(seed))), n_pieces):
+        for piece in np.split(path(draw(np.random.default_rng(seed))), cuts):
             model.partial_fit(piece)
         lower, upper = model.conf_int()
         covered.append((lower <= DRIFT) & (upper >= DRIFT))

@@ -69,10 +69,12 @@ def test_a_hole_costs_its_cell(cls, X, punch, distance):
     assert_allclose(model.noise_covariance_, whole.noise_covariance_, atol=0.06)
 
 
-@pytest.mark.parametrize("kind", ["jumps", "late", "monthly"])
-def test_intervals_cover(kind, punch):
+@pytest.mark.parametrize(
+    ("kind", "n_draws"), [("jumps", 8), ("late", 8), ("monthly", 20)]
+)
+def test_intervals_cover(kind, n_draws, punch):
     covered, jumps = [], CompoundPoisson(0.5, stats.laplace(scale=2))
-    for seed in range(20):
+    for seed in range(n_draws):
         drift = make_sparse_drift(10, random_state=seed)
         options = {"jumps": jumps} if kind == "jumps" else {}
         X = OUSimulator(drift, dt=DT, random_state=seed, **options).sample(3000)

@@ -34,6 +34,12 @@ def make_case(seed, d, condition, full, slope):
     return make_problem(rng, d, condition, full), make_penalty(rng, d, slope)
 
 
+def make_nearly_singular(seed, full, slope):
+    problem, penalty = make_case(seed, 12, 1e10, full, slope)
+    alpha = 1e-3 * np.abs(problem.score(np.zeros((12, 12))) / problem.scales).max()
+    return problem, penalty, alpha
+
+
 def objective(problem, penalty, alpha, drift):
     sizes = np.sort(np.abs(problem.scales * drift)[penalty.penalised])[::-1]
     weights = np.ones(len(sizes)) if penalty.weights is None else penalty.weights
@@ -83,8 +89,7 @@ def test_the_gap_bounds_the_excess_of_the_objective(
 @pytest.mark.parametrize("slope", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_nearly_singular_problems_are_solved(seed, full, slope):
-    problem, penalty = make_case(seed, 12, 1e10, full, slope)
-    alpha = 1e-3 * np.abs(problem.score(np.zeros((12, 12))) / problem.scales).max()
+    problem, penalty, alpha = make_nearly_singular(seed, full, slope)
     solver, start = Solver(problem, penalty), Solution(np.zeros((12, 12)))
     fit = solver.solve(alpha, start, 1e-6, 200)
     assert fit.gap <= 1e-6
@@ -96,7 +101,12 @@ def test_nearly_singular_problems_are_solved(seed, full, slope):
 
     assert solver.solve(alpha, fit, 1e-6, 200).gap <= 1e-6
 
-    # However early it is stopped, it has lost nothing.
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("slope", [False, True])
+def test_a_solve_that_is_stopped_early_has_lost_nothing(full, slope):
+    problem, penalty, alpha = make_nearly_singular(0, full, slope)
+    solver, start = Solver(problem, penalty), Solution(np.zeros((12, 12)))
     stopped = [solver.solve(alpha, start, 1e-6, n).drift for n in range(15)]
     values = [objective(problem, penalty, alpha, drift) for drift in stopped]
     assert (np.diff(values) <= 1e-9 * abs(values[-1])).all()
