@@ -66,16 +66,16 @@ class Design:
 
     def basis_of_blocks(self, *blocks: int) -> FloatArray:
         """Return the ``basis`` of some of the blocks."""
-        index = np.r_[tuple(map(self.block, blocks))]
+        index = np.arange(len(self.gram)).reshape(self.n_blocks, -1)[[*blocks]].ravel()
         basis = np.zeros((len(self.gram), len(index)))
-        basis[index] = whitener(self.gram[np.ix_(index, index)]).T
+        basis[index] = whitener(self.gram[index].take(index, 1)).T
         return basis
 
     @cached_property
     def inverse(self) -> FloatArray:
         """That of the Gram matrix of ``x``."""
-        basis = self.basis_of_blocks(0)[self.block(0)]
-        return basis @ basis.T
+        root = whitener(self.gram[self.block(0), self.block(0)])
+        return root.T @ root
 
     def given(self, basis: FloatArray) -> Self:
         """Partial out the orthonormal regressors ``w @ basis``."""

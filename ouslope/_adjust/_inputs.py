@@ -83,13 +83,22 @@ def standardize(
         gram = gram - on_states @ gram[inputs]
     kept, series = columns.own, columns.series
     moves = sums.step / columns.scale
-    states = np.tile(1 / columns.scale, len(kept) // max(len(series), 1))
+    states = (1 / columns.scale).take(np.arange(len(kept)), mode="wrap")
     if extra is not None:
         kept, states = np.append(kept, extra), np.append(states, np.ones(len(extra)))
+
+    def scaled(
+        total: FloatArray, i: IndexArray, j: IndexArray, *units: FloatArray
+    ) -> FloatArray:
+        part = total.take(i, 0).take(j, 1)
+        part *= units[0][:, None] / sums.duration
+        part *= units[1]
+        return part
+
     return (
-        gram[kept][:, kept] * np.outer(states / sums.duration, states),
-        cross[series][:, kept] * np.outer(moves / sums.duration, states),
-        square[series][:, series] * np.outer(moves / sums.duration, moves),
+        scaled(gram, kept, kept, states, states),
+        scaled(cross, series, kept, moves, states),
+        scaled(square, series, series, moves, moves),
     )
 
 

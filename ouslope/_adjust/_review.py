@@ -10,7 +10,7 @@ from ouslope._adjust._checks import can_check
 from ouslope._adjust._decide import Findings, decide
 from ouslope._adjust._history import History
 from ouslope._adjust._request import Request
-from ouslope._adjust._screen import Sketcher
+from ouslope._adjust._screen import Plain, Sketcher
 from ouslope._input import Timeline
 from ouslope._moments import Bins, Source, Summary
 from ouslope._moments._regressors import Regressors
@@ -84,8 +84,8 @@ def review(
         by_path = request.by_path(timeline)
         if isinstance(source, Tapped):
             sketcher, plan = source.tap, source.tap.plan
-            plain = plan.usual_sums(summary.raw)
-            by_path = sketcher.paths_differ(source.total, plain)
+            plain = Plain.of(plan.usual_sums(summary.raw))
+            by_path = sketcher.paths_differ(source.total, plain.moments)
             is_faint = not (
                 by_path or sketcher.suspects(source.total, plain, request.support)
             )

@@ -6,12 +6,13 @@ to show, but only each series' own moves.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ouslope._adjust._blur import stands_out
 from ouslope._adjust._checks import DOUBTFUL_LEVEL, Checks, can_check
+from ouslope._adjust._design import Design
 from ouslope._adjust._factors import has_hidden_factor
 from ouslope._adjust._history import BlockSums, between_paths, measure
 from ouslope._adjust._inputs import Columns, design_of, shown_waves
@@ -34,6 +35,19 @@ _SUSPECT = 0.02  # a p-value; the full check, which is stricter, then costs a fe
 _N_ORDERS = 2  # of the waves to look for; a cycle seldom lacks both
 
 
+class Plain(NamedTuple):
+    """The regression of the moves on the series alone."""
+
+    moments: Moments
+    columns: Columns
+    design: Design
+
+    @classmethod
+    def of(cls, moments: Moments) -> Self:
+        columns = Columns.plain(moments)
+        return cls(moments, columns, design_of(moments, columns, np.empty(0)))
+
+
 @dataclass(frozen=True)
 class Sketcher:
     """Takes what the screen needs from each chunk, during the first reading."""
@@ -45,7 +59,7 @@ class Sketcher:
     @classmethod
     def of(cls, plan: Plan, timeline: Timeline) -> Self:
         n_steps = len(timeline) - 1
-        n_blocks = min(np.clip(n_steps // _SHARE, _FEWEST, _MOST), n_steps)
+        n_blocks = min(max(n_steps // _SHARE, _FEWEST), _MOST, n_steps)
         return cls(plan, timeline, np.arange(n_blocks + 1) * n_steps // n_blocks)
 
     @property
@@ -76,10 +90,9 @@ class Sketcher:
         return between is not None and paths_differ(moments, between, is_within=False)
 
     @staticmethod
-    def echoes(sketch: Joint, moments: Moments) -> bool:
+    def echoes(sketch: Joint, plain: Plain) -> bool:
         """Return whether each move foretells the next, as under noise or averaging."""
-        columns = Columns.plain(moments)
-        sums, design = sketch[3], design_of(moments, columns, np.empty(0))
+        sums, (moments, columns, design) = sketch[3], plain
         if not (sums[-1] and can_check(design.count, design.size)):
             return False
         slopes, latest = design.cross @ design.inverse, design.cross + design.square
@@ -90,11 +103,9 @@ class Sketcher:
         scale, alike = to_correlation(design.noise(slopes) * news)
         return bool(stands_out(np.sqrt(sums[-1]) * means / or_infinite(scale), alike))
 
-    def suspects(self, sketch: Joint, moments: Moments, support: BoolArray) -> bool:
-        """Return whether the rows may call for more than their plain ``moments``."""
-        blocks, _, last, _ = sketch
-        columns = Columns.plain(moments)
-        design = design_of(moments, columns, np.empty(0))
+    def suspects(self, sketch: Joint, plain: Plain, support: BoolArray) -> bool:
+        """Return whether the rows may call for more than their ``plain`` sums."""
+        (blocks, _, last, _), (moments, columns, design) = sketch, plain
         if self.has_long_paths and design.wanders:
             return True
         waves = self.plan.waves[np.flatnonzero(self.plan.waves.orders <= _N_ORDERS)]
@@ -124,31 +135,32 @@ class Sketcher:
 
     def _held_sums(self, totals: FloatArray, moments: Moments, plan: Plan) -> Moments:
         """Return the sums of regressors that stay as they are at each block's start."""
-        d, lengths = len(moments.state), totals[:, -1:]
-        moves = totals[:, :d] - lengths * moments.velocity
-        states = totals[:, d:-1] - lengths * moments.state
-        levels = states / np.where(lengths > 0, lengths, 1)
-        held = np.zeros((len(totals), len(_SLOW_SPANS) * d))
-        blank = RunningMeans.blank(len(_SLOW_SPANS), d)
-        blank.follow(levels, np.ones(len(levels) - 1), _SLOW_SPANS, held[1:])
-        held[1:] -= np.tile(levels[:-1], len(_SLOW_SPANS))
+        d, lengths, n_spans = len(moments.state), totals[:, -1:], len(_SLOW_SPANS)
+        own = lengths * np.concatenate([moments.velocity, moments.state])
+        np.subtract(totals[:, :-1], own, out=own)  # the moves, and then the states
+        levels = own[:-1, d:] / np.where(lengths > 0, lengths, 1)[:-1]
+        held = np.zeros((len(totals), n_spans * d + 2 * len(plan.waves)))
+        blank = RunningMeans.blank(n_spans, d)
+        blank.follow(levels, np.ones(len(levels)), _SLOW_SPANS, held[1:])
+        for k in range(n_spans):
+            held[1:, k * d : (k + 1) * d] -= levels
         if len(plan.waves):
             clocks = self.timeline.clocks_at((self.edges[1:] + self.edges[:-1]) // 2)
-            held = np.hstack([held, plan.waves.at(clocks)])
+            held[:, n_spans * d :] = plan.waves.at(clocks)
         held -= lengths.T @ held / moments.duration
-        shared, weighted = states.T @ held, np.sqrt(lengths) * held
-        return replace(
-            moments,
-            state=np.zeros(d + held.shape[1]),
-            gram=np.block([[moments.gram, shared], [shared.T, weighted.T @ weighted]]),
-            cross=np.hstack([moments.cross, moves.T @ held]),
-        )
+        products = own.T @ held
+        held *= np.sqrt(lengths)
+        gram = np.empty(2 * (d + held.shape[1],))
+        gram[:d, :d], gram[d:, d:] = moments.gram, held.T @ held
+        gram[:d, d:], gram[d:, :d] = products[d:], products[d:].T
+        cross = np.concatenate([moments.cross, products[:d]], axis=1)
+        return replace(moments, state=np.zeros(len(gram)), gram=gram, cross=cross)
 
 
 def _is_suspect(sums: Moments, plan: Plan, *, is_all: bool = False) -> bool:
     """Make the checks with classical variances, which errs towards suspicion."""
     n_spans, waves = len(plan.spans), np.arange(len(plan.waves))
-    if len(shown_waves(sums, plan, n_spans, waves)):
+    if len(waves) and len(shown_waves(sums, plan, n_spans, waves)):
         return True
     design = design_of(sums, Columns.of(sums, plan, n_spans, waves[:0]), plan.spans)
     if (checks := Checks.of(design, Inflation.none(design.size))) is None:

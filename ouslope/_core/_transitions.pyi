@@ -2,7 +2,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ouslope._typing import FloatArray, IndexArray
+from ouslope._typing import BoolArray, FloatArray, IndexArray
 
 def gather(
     rows: NDArray[Any], steps: FloatArray, index: IndexArray, origin: FloatArray
@@ -14,6 +14,16 @@ def accumulate(
     origin: FloatArray,
     with_square: bool,
 ) -> tuple[FloatArray, FloatArray]: ...
+def find_suspects(
+    rows: NDArray[Any],
+    steps: FloatArray,
+    index: IndexArray,
+    origin: FloatArray,
+    offset: FloatArray,
+    gains: FloatArray,
+    pull: NDArray[Any],
+    limits: NDArray[Any],
+) -> BoolArray: ...
 def extract_jumps(
     residuals: FloatArray,
     cutoffs: FloatArray,

@@ -6,7 +6,8 @@ increments of all step lengths have about the same noise.
 """
 
 from cython cimport floating
-from libc.math cimport hypot, sqrt
+from libc.math cimport fabsf, hypot, sqrt
+from scipy.linalg.cython_blas cimport sgemm
 
 from ouslope._core._blas cimport add_cross, add_gram, add_rows, axpy
 from ouslope._core._interrupt cimport check_interrupt
@@ -120,6 +121,57 @@ def accumulate(
                 product[0, i, j] = product[0, j, i]
                 product[2, i, j] = product[2, j, i]
     return sums, products
+
+
+def find_suspects(
+    const floating[:, :] rows,
+    const double[:] steps,
+    const Py_ssize_t[::1] index,
+    const double[::1] origin,
+    const double[::1] offset,
+    const double[:, ::1] gains,
+    const float[:, ::1] pull,
+    const float[::1] limits,
+):
+    """Mark the transitions at ``index`` with a residual beyond its limit.
+
+    It is ``increment - offset √step + pull state``, in single precision. The rows of
+    ``gains`` scale the states and the increments, before they are rounded.
+    """
+    cdef int d = rows.shape[1], size, n_beyond
+    cdef Py_ssize_t n = index.shape[0], first = 0, k, j
+    marks = np.empty(n, dtype=bool)
+    cdef unsigned char[::1] is_suspect = marks
+    cdef double[:, ::1] exact = np.empty((2, d))
+    cdef float[:, :, ::1] block = np.empty((2, min(n, BLOCK), d), dtype=np.float32)
+    cdef double* state = &exact[0, 0]
+    cdef double* increment = &exact[1, 0]
+    cdef float* row
+    cdef double root
+    cdef float one = 1
+    with nogil:
+        while first < n:
+            size = min(BLOCK, n - first)
+            for k in range(size):
+                _read_block(
+                    rows, steps, &index[first + k], 1, &origin[0], &root, state,
+                    increment,
+                )
+                for j in range(d):
+                    block[0, k, j] = state[j] * gains[0, j]
+                    block[1, k, j] = (increment[j] - root * offset[j]) * gains[1, j]
+            sgemm(
+                "T", "N", &d, &size, &d, &one, <float*>&pull[0, 0], &d,
+                &block[0, 0, 0], &d, &one, &block[1, 0, 0], &d,
+            )
+            for k in range(size):
+                row, n_beyond = &block[1, k, 0], 0
+                for j in range(d):
+                    n_beyond += not fabsf(row[j]) <= limits[j]
+                is_suspect[first + k] = n_beyond > 0
+            first += size
+            check_interrupt(d)
+    return marks
 
 
 def extract_jumps(

@@ -1,6 +1,6 @@
 """How the sizes of residuals depend on what came before them."""
 
-from libc.math cimport sqrt
+from libc.math cimport NAN, sqrt
 
 import numpy as np
 
@@ -28,6 +28,10 @@ def follow_volatility(const double[:, ::1] sizes, double[::1] current, double ga
     return out
 
 
+cdef struct Sums:  # of one series' sizes u, levels x, and their absolute values a
+    double per_scale, per_deviation, last, n, u, uu, lagged, x, xx, ux, a, ua
+
+
 cdef inline double _covary(double n, double a, double b, double ab) noexcept nogil:
     return ab - a * b / n
 
@@ -51,39 +55,43 @@ def size_correlations(
     """
     cdef Py_ssize_t d = sizes.shape[1], k, i
     out = np.zeros((4, d))
-    cdef double[:, ::1] result = out
-    cdef double n, size, last, level, per_scale, per_deviation, spread
-    cdef double u, uu, lagged, x, xx, ux, a, ua
+    cdef double[:, ::1] result = out, space = np.zeros((d, sizeof(Sums) // 8))
+    cdef Sums* sums = <Sums*>&space[0, 0]
+    cdef Sums* s
+    cdef double size, level, spread, lagged, levels, distances
     with nogil:
         for i in range(d):
-            if not scales[i] > 0:
-                continue
-            per_scale, per_deviation = 1 / scales[i], 1 / deviations[i]
-            n = u = uu = lagged = x = xx = ux = a = ua = 0
-            last = MEAN_SIZE
-            for k in range(sizes.shape[0]):
-                size = sizes[k, i] * per_scale
+            sums[i].per_scale = 1 / scales[i] if scales[i] > 0 else NAN
+            sums[i].per_deviation, sums[i].last = 1 / deviations[i], MEAN_SIZE
+        for k in range(sizes.shape[0]):
+            for i in range(d):
+                s = sums + i
+                size = sizes[k, i] * s.per_scale
                 if size != size:
                     continue
                 size = min(size, CLIP)
-                level = (states[k, i] - centre[i]) * per_deviation
+                level = (states[k, i] - centre[i]) * s.per_deviation
                 level = max(min(level, CLIP), -CLIP)
-                n += 1
-                u += size
-                uu += size * size
-                lagged += size * last
-                x += level
-                xx += level * level
-                ux += size * level
-                a += abs(level)
-                ua += size * abs(level)
-                last = size
-            if n == 0:
+                s.n += 1
+                s.u += size
+                s.uu += size * size
+                s.lagged += size * s.last
+                s.x += level
+                s.xx += level * level
+                s.ux += size * level
+                s.a += abs(level)
+                s.ua += size * abs(level)
+                s.last = size
+        for i in range(d):
+            s = sums + i
+            if s.n == 0:
                 continue
-            spread = _covary(n, u, u, uu)
-            lagged = _covary(n, u, u - last + MEAN_SIZE, lagged)
+            spread = _covary(s.n, s.u, s.u, s.uu)
+            lagged = _covary(s.n, s.u, s.u - s.last + MEAN_SIZE, s.lagged)
+            levels = _covary(s.n, s.x, s.x, s.xx)
+            distances = _covary(s.n, s.a, s.a, s.xx)
             result[0, i] = _ratio(lagged, spread, spread)
-            result[1, i] = _ratio(_covary(n, u, x, ux), spread, _covary(n, x, x, xx))
-            result[2, i] = _ratio(_covary(n, u, a, ua), spread, _covary(n, a, a, xx))
-            result[3, i] = n
+            result[1, i] = _ratio(_covary(s.n, s.u, s.x, s.ux), spread, levels)
+            result[2, i] = _ratio(_covary(s.n, s.u, s.a, s.ua), spread, distances)
+            result[3, i] = s.n
     return out[:3], out[3]

@@ -155,7 +155,7 @@ class Findings:
 class JumpFilter:
     """Flags residuals beyond ``threshold`` scales, in rows that are calm.
 
-    It sums only the jumps, so it costs one matrix product.
+    It sums only the jumps, so it costs one matrix product in single precision.
     """
 
     def __init__(
@@ -188,6 +188,7 @@ class JumpFilter:
         limits = self.cutoffs * spread, doubts, forecast.extent
         total, (cross, square) = np.zeros(d), np.zeros((2, d, d))
         jumps, size = FoundJumps(), block_size(d)
+        index = self.residuals.suspects(chunk, index, key, limits[0])
         for first in range(0, len(index), size):
             block = index[first : first + size]
             roots, states, increments, errors = self.residuals.read(chunk, block, key)

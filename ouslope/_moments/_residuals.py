@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtri
 
-from ouslope._core._transitions import gather
+from ouslope._core._transitions import find_suspects, gather
 from ouslope._core._volatility import size_correlations
 from ouslope._linalg import or_infinite
 from ouslope._moments._chunks import WHOLE, Bins, Chunk
@@ -25,6 +25,7 @@ _USUAL = 3.0  # scales, to which the sizes are clipped so that jumps count for l
 _UPPER, _LONG = 0.8, 4
 _REMOTE = 1e6  # spreads of the states; only a huge outlier takes their mean that far
 _FEW = 16  # states, which give their spread to well within such a factor
+_SINGLE = 1e-5  # the relative error of a long sum in single precision, at most
 _SHIFT = 1.75  # of a stream's scale; six standard errors in a piece of 100 rows
 
 
@@ -112,8 +113,11 @@ class Residuals:
             roots, states, increments, residuals = self.read(pairs, index, key)
             # One-sided jumps shift the mean residual, but hardly the median.
             if len(index) >= min(_ENOUGH, len(probe) / 2):
-                self.offsets[key] = quantiles(residuals / roots[:, None], 0.5)
-                residuals -= np.outer(roots[:1] if even else roots, self.offsets[key])
+                roots = (roots[:1] if even else roots)[:, None]
+                residuals /= roots
+                self.offsets[key] = quantiles(residuals, 0.5)
+                residuals -= self.offsets[key]
+                residuals *= roots
             sizes = np.abs(residuals, out=residuals)
             sizes /= forecast.spreads[key]
             # A series that is unchanged on most days is measured by the days it moves.
@@ -135,6 +139,20 @@ class Residuals:
         if key in self.offsets:
             residuals -= np.outer(roots[:1] if chunk.even else roots, self.offsets[key])
         return roots, states, increments, residuals
+
+    def suspects(
+        self, chunk: Chunk, index: IndexArray, key: int, cutoffs: FloatArray
+    ) -> IndexArray:
+        """Return those of the transitions whose residuals may pass the ``cutoffs``."""
+        forecast = self.forecast
+        gains = 1 / np.array([forecast.extent, cutoffs])
+        extent = np.where(gains[0] > 0, forecast.extent, 0)
+        pull = forecast.pulls[key] * extent * gains[1][:, None]
+        limits = 1 - _SINGLE * (1 + np.abs(pull).sum(axis=1))  # no state is above one
+        where = forecast.centre, self.offsets.get(key, 0 * extent), gains
+        with np.errstate(over="ignore"):  # which makes all of them suspect
+            singles = pull.astype(np.float32), limits.astype(np.float32)
+        return index[find_suspects(chunk.rows, chunk.steps, index, *where, *singles)]
 
     def volatility(self, threshold: float) -> Volatility:
         """Return that of the probe, without the jumps."""
