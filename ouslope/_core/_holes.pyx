@@ -7,18 +7,30 @@ costs the cubes of the counts per row. The cells are listed row by row: those of
 """
 
 from libc.math cimport INFINITY, isnan, log, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
+from scipy.linalg.cython_lapack cimport dposv, dpotrf, dtrtri
 
 from ouslope._core._blas cimport dot, product
 
 import numpy as np
 
+cdef int MANY = 32  # holes in a row, from which LAPACK is quicker than plain loops
+
 
 cdef double invert_root(int k, double* block, double* root) noexcept nogil:
     """Spend ``block`` on the inverse of its Cholesky factor, and return its log det."""
-    cdef int i, j, c
+    cdef int i, j, c, failed
     cdef double factor, total = 0
     memset(root, 0, k * k * sizeof(double))
+    if k >= MANY:
+        for i in range(k):
+            for j in range(i + 1):
+                root[i * k + j] = block[j * k + i]
+        dpotrf("U", &k, root, &k, &failed)
+        dtrtri("U", "N", &k, root, &k, &failed)
+        for j in range(k):
+            total += log(root[j * k + j])
+        return total
     for j in range(k):
         root[j * k + j] = 1
         factor = 1 / sqrt(block[j * k + j])
@@ -67,7 +79,7 @@ def eliminate(
     (``i = 0``) and the slopes of the row before on it (``i = 1``). ``cells[0]`` gets
     the means if the next row's holes were zero. ``cells[1]`` holds standard normals,
     and gets noise of that covariance; or, if it ``is_causal``, the means given no later
-    row. Returns half the log determinant of the covariance of all the holes.
+    row. If not, it returns half the log determinant of the covariance of all the holes.
     """
     cdef Py_ssize_t n = rows.shape[0], t, key, after
     cdef int d = rows.shape[1], i, j, k, m = 0, most = np.diff(first).max()
@@ -85,6 +97,7 @@ def eliminate(
     cdef double* noise
     cdef const Py_ssize_t* own
     cdef double volume = 0
+    cdef int one = 1, failed
     with nogil:
         for t in range(n):
             k, key = first[t + 1] - first[t], keys[t]
@@ -104,11 +117,11 @@ def eliminate(
                 product("N", "T", k, k, m, -1, slopes, link, 1, block)
                 product("N", "N", k, 1, m, 1, slopes, earlier, 1, side)
             if is_causal:
-                for i in range(k * k):
-                    spare[i] = block[i]
-                invert_root(k, spare, root)
-                product("N", "N", k, 1, k, 1, root, side, 0, vector)
-                product("T", "N", k, 1, k, 1, root, vector, 0, noise)
+                memcpy(spare, block, k * k * sizeof(double))
+                memcpy(noise, side, k * sizeof(double))
+                dposv("L", &k, &one, spare, &k, noise, &k, &failed)
+                if t + 1 == n or first[t + 2] == first[t + 1]:
+                    continue  # no later hole needs this row's law
             if t + 1 < n:
                 after = keys[t + 1]
                 pick(laws, after, 3, k, own, k, own, 1, block)
