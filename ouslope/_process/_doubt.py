@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouslope._process._law import is_stable
 from ouslope._state import stored
 from ouslope._typing import FloatArray
 
@@ -49,8 +50,10 @@ class Doubt:
 
         No mode is made unstable by the correction.
         """
-        values, vectors = np.linalg.eig(drift)
         bias = _RATE_BIAS * (1 + (self.centre is not None)) / self.duration
+        if is_stable(slowed := drift - bias * np.eye(len(drift)), self.gram):
+            return slowed
+        values, vectors = np.linalg.eig(drift)
         return drift - from_modes(vectors, values.real.clip(0, bias))
 
 
