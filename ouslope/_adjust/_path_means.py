@@ -15,19 +15,24 @@ LEAST_LENGTH = 8  # steps of a path; with fewer, its mean takes most of what it 
 _N_ROUNDS = 3  # of the correction, each of which leaves about a tenth of the bias
 _LEVEL = 1e-3
 # The paths' mean residuals over their chance size. The correction's own error stayed
-# below this on simulated paths of ten rows and more.
-_LEAST_EXCESS = 1.5
+# below this, plus twice the share of the variance between the paths, on simulated ones
+# where it took no more than the second share of the rates.
+_LEAST_EXCESS, _MOST_BIAS = 1.5, 0.55
+_CLEARLY_FASTER = 3  # deviations; paths with one mean gave up to 2.5
 
 
 def demeaning_loss(
     transition: FloatArray, noise: FloatArray, length: float, n_paths: int
 ) -> FloatArray:
     """Return what taking out each path's mean takes from noise times state, a step."""
-    d = len(noise)
-    summing = np.kron(np.eye(3, k=1) + np.diag([0, 1, 1]), np.eye(d))
-    summing[:d, :d] = transition / max(np.abs(np.linalg.eigvals(transition)).max(), 1)
-    # The corner of this power is Σ (T - 1 - k) F^k.
-    echo = np.linalg.matrix_power(summing, round(length))[:d, 2 * d :]
+    one = transition / max(np.abs(np.linalg.eigvals(transition)).max(), 1)
+    # Over m steps these are F^m, Σ F^k and Σ (m - 1 - k) F^k; m takes a bit at a time.
+    power, total, echo, m = one, np.eye(len(one)), 0 * one, 1
+    for bit in f"{round(length):b}"[1:]:
+        echo = echo + m * total + power @ echo
+        power, total, m = power @ power, total + power @ total, 2 * m
+        if bit == "1":
+            power, total, echo, m = power @ one, total + power, echo + total, m + 1
     return np.asarray((1 - 1 / n_paths) / length**2 * noise @ echo.T)
 
 
@@ -64,13 +69,42 @@ def paths_differ(sums: Moments, means: Moments, *, is_within: bool) -> bool:
         return False
     within = design_of(sums, columns, np.empty(0))
     between = design_of(replace(means, step=sums.step), columns, np.empty(0))
-    n, n_paths, x = within.count, between.count, within.block(0)
-    slopes = within.cross[:, x] @ within.inverse
-    noise = within.square - slopes @ within.cross[:, x].T
+    pooled = replace(
+        within, gram=within.gram + between.gram, cross=within.cross + between.cross
+    )
+    n, n_paths, slopes = within.count, between.count, within.cross @ within.inverse
+    noise = within.square - slopes @ within.cross.T
     root = noise_whitener(noise * n / max(n - d - n_paths, 1) + RIDGE * np.eye(d), n)
-    residuals = between.noise(slopes + demeaning_bias(within, n_paths))
-    # The slopes' own error adds to the residuals, the more the further the means lie.
-    dof = d * (n_paths - 1)
-    chi2 = n * np.vdot(root @ residuals, root)
-    chi2 /= 1 + np.vdot(within.inverse, between.gram) / (n_paths - 1)
-    return bool(chi2 > _LEAST_EXCESS * dof and special.chdtrc(dof, chi2) < _LEVEL)
+    if _reverts_faster(within, pooled, root.T @ root, n_paths):
+        return True
+
+    # Otherwise go by the paths' mean residuals, given the slopes within them. The error
+    # of those adds to a few, hence Satterthwaite's degrees of freedom.
+    bias, reach = demeaning_bias(within, n_paths), within.inverse @ between.gram
+    mean = d * (n_paths - 1 + reach.trace())
+    dof = mean**2 / (mean + d * (reach.trace() + np.vdot(reach, reach.T)))
+    excess = n * np.vdot(root @ between.noise(slopes + bias), root) / mean
+    share = np.mean(between.gram.diagonal() / pooled.gram.diagonal())
+    return bool(
+        bias.trace() < -_MOST_BIAS * slopes.trace()
+        and excess > _LEAST_EXCESS + 2 * share
+        and special.chdtrc(dof, dof * excess) < _LEVEL
+    )
+
+
+def _reverts_faster(
+    within: Design, pooled: Design, precision: FloatArray, n_paths: int
+) -> bool:
+    """Return whether the series return to each path's mean faster than to one for all.
+
+    This is Hausman's test, along one direction. It takes Nickell's bias at the pooled
+    slopes, so it holds however short the paths are.
+    """
+    d, n, slopes = within.size, within.count, pooled.cross @ pooled.inverse
+    noise = pooled.noise(slopes) * n / (n - d - 1)
+    loss = demeaning_loss(np.eye(d) + slopes, noise, n / n_paths, n_paths)
+    score = -np.sqrt(n) * np.vdot(precision, within.scores(slopes) + loss)
+    spread = within.gram @ pooled.inverse @ (pooled.gram - within.gram)
+    # A mean for each path costs precision too, in proportion to the series.
+    least = (_CLEARLY_FASTER**2 + d) * max(np.vdot(precision, spread), RIDGE)
+    return bool(score > np.sqrt(least))

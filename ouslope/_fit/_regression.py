@@ -146,7 +146,7 @@ class Regression:
             return np.zeros(self.size, dtype=bool)
         gram, main = self.gram, self.main
         moves = main.step**2 * main.square.diagonal() / gram.diagonal()
-        return redundant(gram, np.maximum(_ROUNDED * moves, _REDUNDANT))
+        return redundant(gram, (_ROUNDED * moves).clip(_REDUNDANT, _ROUNDED))
 
     @property
     def redundant(self) -> list[int]:

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from ouslope import OULasso, OUSimulator
+from ouslope import OUMLE, OULasso, OUSimulator
 from ouslope.datasets import make_sparse_drift
 
 pytestmark = pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
@@ -33,3 +33,9 @@ def test_a_duplicate_leaves_the_drift_of_the_others_as_it_was(seed, dt):
     beside = model.fit(np.c_[X, 3 * X[:, 1]]).drift_
     assert not beside[:6, 6].any()
     assert np.abs(beside[:6, :6] - alone).max() < 0.03
+
+
+def test_large_moves_over_uneven_steps_make_no_column_redundant():
+    X = np.c_[[1.8, 1.5, 1.9, 2.4, 2.8, 1.2, 1.1], [0, 1, 1, 1, 0, 0, 1]]
+    times = [5.7, 5.73, 7.8, 8.1, 45.2, 173.7, 173.75]
+    assert np.isfinite(OUMLE().fit(X, times=times).conf_int()).all()
