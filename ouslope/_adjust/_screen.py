@@ -92,16 +92,20 @@ class Sketcher:
     @staticmethod
     def echoes(sketch: Joint, plain: Plain) -> bool:
         """Return whether each move foretells the next, as under noise or averaging."""
-        sums, (moments, columns, design) = sketch[3], plain
-        if not (sums[-1] and can_check(design.count, design.size)):
+        sums, (count, duration, pairs) = sketch[3][:-3], sketch[3][-3:]
+        moments, columns, design = plain
+        if not (count and can_check(design.count, design.size)):
             return False
-        slopes, latest = design.cross @ design.inverse, design.cross + design.square
-        news = design.square - latest @ design.inverse @ latest.T
-        means = sums[:-1] / sums[-1] - moments.velocity**2 * moments.step
+        # The step before a move and the mean one, in the design's unit of time.
+        before, usual = np.array([pairs / duration, duration / count]) / moments.step
+        square = before * usual * design.square
+        slopes, latest = design.cross @ design.inverse, before * design.cross + square
+        news = square - latest @ design.inverse @ latest.T
+        means = (sums - moments.velocity**2 * pairs) / duration
         means = means[columns.series] * moments.step / columns.scale**2
         means -= np.sum(slopes * latest, axis=1)
         scale, alike = to_correlation(design.noise(slopes) * news)
-        return bool(stands_out(np.sqrt(sums[-1]) * means / or_infinite(scale), alike))
+        return bool(stands_out(np.sqrt(count) * means / or_infinite(scale), alike))
 
     def suspects(self, sketch: Joint, plain: Plain, support: BoolArray) -> bool:
         """Return whether the rows may call for more than their ``plain`` sums."""

@@ -82,18 +82,22 @@ def sum_blocks(
 
 
 def sum_echoes(const floating[:, :] rows, const double[:] steps):
-    """Return the sum of each velocity times the move before, and then their number."""
+    """Return the sum of each move times the one before.
+
+    After these come the number of such pairs, ``Σ Δ``, and ``Σ Δ`` times the one before.
+    """
     cdef Py_ssize_t d = rows.shape[1], t, j
-    sums = np.zeros(d + 1)
+    sums = np.zeros(d + 3)
     cdef double[::1] total = sums
-    cdef double rate, x
+    cdef double x
     with nogil:
         for t in range(1, steps.shape[0]):
             if isnan(steps[t] + steps[t - 1]):
                 continue
-            rate = 1 / steps[t]
             total[d] += 1
+            total[d + 1] += steps[t]
+            total[d + 2] += steps[t] * steps[t - 1]
             for j in range(d):
                 x = rows[t, j]
-                total[j] += rate * (rows[t + 1, j] - x) * (x - rows[t - 1, j])
+                total[j] += (rows[t + 1, j] - x) * (x - rows[t - 1, j])
     return sums
