@@ -54,9 +54,10 @@ def learn_sensor(
     ``start`` has a rough process, and ``regression`` its units. A trial of averages
     allows for noise on them where they show it, and fails where they are too smooth.
     """
-    read = partial(Variogram.of, start.known, regression.pooled.state)
+    step = regression.duration / regression.count
+    read = partial(Variogram.of, start.known, regression.pooled.state, step)
     variogram = start.rows.reduce(read, "readings")
-    process, sensor = variogram.guess(start.process, start.sensor)
+    process, sensor = variogram.guess(start.process, start.sensor, step)
     if (known := start.settings.known_noise) is not None:
         sensor = replace(sensor, noise=known, measured=known)
     model = replace(start, process=sensor.under(process), sensor=sensor)

@@ -27,17 +27,18 @@ class Variogram:
     smooth: FloatArray  # the same, each jump at the usual size
 
     @classmethod
-    def of(cls, known: Known, mean: FloatArray, chunk: Chunk) -> Self:
+    def of(cls, known: Known, mean: FloatArray, step: float, chunk: Chunk) -> Self:
         levels, pushes = known(chunk)
         rows = chunk.rows - (levels + mean)
         moves = np.diff(rows, axis=0)
         moves -= 0 if pushes is None else pushes
         moves[np.isnan(chunk.steps)] = np.nan
-        sums = np.zeros((3, 3, moves.shape[1]))
+        sums, lengths = np.zeros((3, 3, moves.shape[1])), chunk.steps[:, None] / step
         for k, part in enumerate([moves, moves[1:] + moves[:-1]][: len(moves)]):
             squares = part * part
+            longer = np.fmax((lengths[1:] + lengths[:-1]) / 2 if k else lengths, 1)
             limits = _JUMP**2 * quantiles(squares[:: len(part) // _SAMPLED + 1], 0.8)
-            is_seen, is_smooth = squares >= 0, ~(squares > or_infinite(limits))
+            is_seen, is_smooth = squares >= 0, ~(squares > or_infinite(limits) * longer)
             squares[~is_seen] = 0
             counts, n_smooth = is_seen.sum(axis=0), (is_seen & is_smooth).sum(axis=0)
             smooth = np.einsum("tj,tj->j", squares, is_smooth) / or_infinite(n_smooth)
@@ -49,9 +50,9 @@ class Variogram:
         return type(self)(*np.add([*vars(self).values()], [*vars(other).values()]))
 
     @np.errstate(invalid="ignore")
-    def guess(self, rough: Process, sensor: Sensor) -> tuple[Process, Sensor]:
+    def guess(self, rough: Process, sensor: Sensor, step: float) -> tuple[Process, Sensor]:
         """Return the series one at a time, in the units of a ``rough`` process."""
-        units, step = rough.units, rough.step
+        units = rough.units
         counts = self.counts[:, units.varying]
         scale = 2 * units.scale**2 * or_infinite(counts)
         whole, smooth = (
