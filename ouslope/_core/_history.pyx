@@ -84,7 +84,7 @@ def sum_blocks(
 def sum_echoes(const floating[:, :] rows, const double[:] steps):
     """Return the sum of each move times the one before.
 
-    After these come the number of such pairs, ``Σ Δ``, and ``Σ Δ`` times the one before.
+    Then come the number of such pairs, ``Σ Δ``, and ``Σ Δ`` times the one before.
     """
     cdef Py_ssize_t d = rows.shape[1], t, j
     sums = np.zeros(d + 3)

@@ -12,14 +12,10 @@ import numpy as np
 from scipy import linalg, special
 from scipy.sparse.linalg import LinearOperator, gmres
 
+from ouslope._core._exponential import exponentials
 from ouslope._linalg import EPS, is_definite
 from ouslope._typing import FloatArray
 
-# The terms of cosh and sinh, each as p(M) + M⁸ q(M). Up to order 17 they are exact to
-# rounding within a radius of one.
-_ORDERS = np.array([[0], [8], [1], [9]]) + np.arange(0, 10, 2)
-_TAYLOR = 1 / special.factorial(_ORDERS)
-_TAYLOR[1::2, 0] = 0  # which p has
 # The series of z / (1 - exp(-z)) converges within 2π, and quickly within this.
 _SERIES_REACH = 3
 _BERNOULLI = special.bernoulli(42)
@@ -34,37 +30,12 @@ def _balanced(drift: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def transition_matrix(drift: FloatArray, step: float) -> FloatArray:
     """Return ``expm(-drift * step)``."""
-    return next(there_and_back(drift, step))
+    return np.asarray(exponentials(drift, step, False)[0])
 
 
-def there_and_back(drift: FloatArray, step: float) -> Iterator[FloatArray]:
-    """Yield ``expm(-drift * step)``, and then its inverse.
-
-    They are ``cosh ∓ sinh``, whose series take seven matrix products in all: less than
-    the one linear system in a Padé approximant such as SciPy's.
-    """
-    d, rates = len(drift), step * drift.diagonal()
-    if np.count_nonzero(drift != 0) == np.count_nonzero(drift.diagonal()):
-        yield from (np.diag(np.exp(sign * rates)) for sign in (-1, 1))
-        return
-    balanced, scale = _balanced(step * drift)
-    powers = np.zeros((5, d, d))  # the even ones
-    np.fill_diagonal(powers[0], 1)
-    np.matmul(balanced, balanced, out=powers[1])
-    for k in range(2, 5):
-        np.matmul(powers[k - 1], powers[1], out=powers[k])
-    # Powers bound the terms more closely than the norm does (Al-Mohy and Higham).
-    radius = max(np.linalg.norm(powers[k], np.inf) ** (0.5 / k) for k in (2, 3))
-    n_squarings = max(math.frexp(radius)[1], 0)
-    weights = _TAYLOR * 0.5 ** (n_squarings * _ORDERS)
-    parts = (weights @ powers.reshape(5, -1)).reshape(4, d, d)
-    cosh = parts[0] + powers[4] @ parts[1]
-    sinh = balanced @ (parts[2] + powers[4] @ parts[3])
-    for combine in np.subtract, np.add:
-        result = combine(cosh, sinh)
-        for _ in range(n_squarings):
-            result = result @ result
-        yield result * (scale[:, None] / scale)
+def there_and_back(drift: FloatArray, step: float) -> FloatArray:
+    """Return ``expm(-drift * step)`` and its inverse, which comes almost free."""
+    return exponentials(drift, step, True)
 
 
 def _reach(drift: FloatArray, step: float) -> float:

@@ -1,0 +1,3 @@
+from ouslope._typing import FloatArray
+
+def exponentials(drift: FloatArray, step: float, with_inverse: bool) -> FloatArray: ...
