@@ -108,7 +108,8 @@ class Scoring:
         noise = self._shrunk(process.noise + change)
         if self.weight == 1:  # a stream's piece must stay linear, to be unbiased
             noise = self.response.bounded(noise)
-        taken = self.seen * self.response.on_drift(noise, white) / process.step
+        mean_step = self.evidence.duration / self.evidence.count
+        taken = self.seen * self.response.on_drift(noise, white) / mean_step
         law = process.scheme.law(process.drift, noise / process.step, process.step)
         added = (law - self.evidence.noise / self.evidence.count) / process.step
         taken, added = map(process.units.natural_covariance, (taken, added))

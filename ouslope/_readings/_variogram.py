@@ -50,7 +50,9 @@ class Variogram:
         return type(self)(*np.add([*vars(self).values()], [*vars(other).values()]))
 
     @np.errstate(invalid="ignore")
-    def guess(self, rough: Process, sensor: Sensor, step: float) -> tuple[Process, Sensor]:
+    def guess(
+        self, rough: Process, sensor: Sensor, step: float
+    ) -> tuple[Process, Sensor]:
         """Return the series one at a time, in the units of a ``rough`` process."""
         units = rough.units
         counts = self.counts[:, units.varying]

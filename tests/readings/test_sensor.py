@@ -185,6 +185,17 @@ def test_ticks_have_noise_and_uneven_times(sd, drift, distance):
     assert distance(model, OULasso().fit(X[ticks], times=times)) < 1
 
 
+@pytest.mark.parametrize(("short", "adjust"), [(0.4, "auto"), (0.01, NOISE)])
+def test_noise_is_learnt_from_readings_in_bursts(short, adjust, drift):
+    is_short = np.random.default_rng(0).random(4000) < 0.6
+    times = DT * np.where(is_short, short, 6).cumsum()
+    X = OUSimulator(drift, random_state=0).sample(len(times), times=times)
+    model = OULasso(adjust=adjust).fit(blur(X), times=times)
+    assert model.adjustments_ == NOISE
+    assert_allclose(model.measurement_variance_, SD**2, rtol=0.2)
+    assert np.sum((model.drift_ - drift) ** 2) < 0.05 * np.sum(drift**2)
+
+
 @pytest.mark.parametrize("kind", ["seasons", "path_means", "exog"])
 def test_noise_goes_with_the_other_adjustments(kind, X, drift, distance):
     rng, rows, given, periods = np.random.default_rng(2), blur(X), {}, None
