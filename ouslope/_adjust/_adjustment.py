@@ -30,7 +30,8 @@ class Adjustment:
     level: FloatArray  # that the new states have on average
     on_inputs: FloatArray  # the slopes of the states on the last columns of w
     nuisance: dict[int, FloatArray]  # the slopes of the velocities on w, by bin
-    share: FloatArray  # of the information on each entry of the drift that is left
+    share: FloatArray  # of the information on each entry that its source has left
+    loadings: FloatArray | None = None  # along which the velocities tell nothing
 
     @property
     def has_memory(self) -> bool:

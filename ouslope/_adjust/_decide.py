@@ -187,6 +187,10 @@ def _adjustment(
     level = sums.state[block] + (0 if separation.source else history.level)
     share = np.ones((d, d))
     share[np.ix_(series, series)] = separation.share
+    loadings = None
+    if separation.drivers:
+        loadings = np.zeros((d, len(separation.drivers)))
+        loadings[series] = separation.drivers.directions * columns.scale[:, None]
     return Adjustment(
         names,
         separation.shared.shape[1],
@@ -196,4 +200,5 @@ def _adjustment(
         on_inputs[:, first:],
         nuisance,
         share,
+        loadings,
     )

@@ -67,17 +67,21 @@ class Drivers:
         return muted.T @ muted
 
     @property
+    def directions(self) -> FloatArray:
+        """The loadings on the residuals themselves."""
+        return np.asarray(linalg.solve_triangular(self.root, self.loadings, lower=True))
+
+    @property
     def breadth(self) -> float:
         """The most series that one of them moves, as a participation ratio."""
-        along = linalg.solve_triangular(self.root, self.loadings, lower=True)
-        squares = along**2 / np.sum(np.linalg.inv(self.root) ** 2, axis=1)[:, None]
+        variances = np.sum(np.linalg.inv(self.root) ** 2, axis=1)
+        squares = self.directions**2 / variances[:, None]
         return float(np.max(squares.sum(axis=0) ** 2 / np.sum(squares**2, axis=0)))
 
     @property
     def projection(self) -> FloatArray:
         """The map from residuals to their part along the loadings."""
-        along = linalg.solve_triangular(self.root, self.loadings, lower=True)
-        return np.asarray(along @ (self.loadings.T @ self.root))
+        return np.asarray(self.directions @ (self.loadings.T @ self.root))
 
 
 def fast_blocks(design: Design) -> list[int]:

@@ -53,6 +53,10 @@ def _trusted_links(
             sources = 1 / design.inverse.diagonal().clip(RIDGE)
         sources = sources / _SPURIOUS
     information = np.outer(design.count / (design.square.diagonal() + RIDGE), sources)
+    if separation.drivers:
+        information *= (1 - separation.drivers.projection.diagonal()[:, None]).clip(
+            0, 1
+        )
     kept = trusted_share(pull**2 * information * separation.share)
     np.fill_diagonal(kept, 0)
     links = -(kept * pull) @ design.gram[block] @ shared @ shared.T

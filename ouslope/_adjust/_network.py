@@ -36,12 +36,12 @@ class Separation:
     source: int  # the block of the sources
     nuisance: FloatArray  # slopes on w
     shared: FloatArray  # an orthonormal basis of the drivers and the common factors
-    share: FloatArray  # of the information on each entry of D that the nuisance leaves
+    share: FloatArray  # of the information on each source that those leave
     drivers: Drivers | None = None
 
     @classmethod
     def trivial(cls, design: Design) -> Self:
-        share = np.ones((design.size, design.size))
+        share = np.ones(design.size)
         return cls(0, np.zeros_like(design.cross), design.gram[:, :0], share)
 
 
@@ -160,7 +160,7 @@ def separate(
 
     inverse = basis[block, :d] @ basis[block, :d].T
     taken = np.sum((inverse @ design.gram[block] @ shared) ** 2, axis=1)
-    share = np.outer(1 - along.diagonal(), 1 - taken / inverse.diagonal())
+    share = 1 - taken / inverse.diagonal()
     return Separation(
         source, whole - links, shared, share.clip(_LEAST_SHARE, 1), hidden
     )

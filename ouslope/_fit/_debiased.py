@@ -4,8 +4,10 @@ import numpy as np
 
 from ouslope._adjust import Adjustment
 from ouslope._fit._intervals import slowness
+from ouslope._fit._least_squares import Step
 from ouslope._fit._null import relaxations, spurious_inflation, with_empirical_null
 from ouslope._fit._posterior import Posterior
+from ouslope._linalg import own_shares
 from ouslope._readings import Shortfall
 from ouslope._typing import FloatArray
 
@@ -13,8 +15,8 @@ from ouslope._typing import FloatArray
 # of six covered 89% of the non-zeros, and those of eight 94%.
 _FEW_SERIES = 6
 _SMALL_SAMPLE = 15  # rows; a cavity's variance is too low by about so many over all
-# Of each series' variance. Levels that wander make the Gram matrix seem more singular
-# than it is; on real panels, three times as much lost the rate of false edges.
+# Of the variance that the other series leave of each, so that it lends collinear series
+# no certainty. It steadies the linearisation, where a step forgets nearly everything.
 _RIDGE = 0.05
 
 
@@ -84,14 +86,13 @@ def _least_squares(
 ) -> tuple[FloatArray, FloatArray]:
     """Return a Newton step from a sparse estimate, and its variances."""
     regression, local = posterior.regression, posterior.local
-    ridge = _RIDGE if adjustment and adjustment.has_memory and not is_plain else 0
-    if adjustment is None or not adjustment.n_drivers:
-        start = posterior.beliefs.mean
-        step, variance = local.newton(start, ridge)
-        return start + step, variance * posterior.inflation
-    # Along the drivers the rows follow the fit that took them out, and not the truth.
-    # So that part of the information is gone, and what is spurious with it.
-    start, share = posterior.sparse.get(), regression.units.select(adjustment.share)
-    step, variance = local.newton(start, ridge)
-    inflation = posterior.inflation / spurious_inflation(regression)
-    return start + step / share, variance * inflation / share
+    start, inflation = posterior.beliefs.mean, posterior.inflation
+    if adjustment and adjustment.n_drivers:
+        # The drivers were fitted with a Lasso, and took what is spurious with them.
+        start = posterior.sparse.get()
+        inflation = inflation / spurious_inflation(regression)
+    has_ridge = adjustment and adjustment.has_memory and not is_plain
+    ridge = _RIDGE * own_shares(regression.gram) if has_ridge else 0
+    step = Step.of(local.problem, start, ridge)
+    law = step.law(local.noise, local.weights, regression.units, adjustment)
+    return law.centre, law.variance * inflation

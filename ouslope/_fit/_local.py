@@ -89,25 +89,6 @@ class Local:
         )
         return np.asarray(targets[:, None] | sources)
 
-    def newton(self, drift: FloatArray, ridge: float) -> tuple[FloatArray, FloatArray]:
-        """Return one Newton step from ``drift`` in each row, and its variances.
-
-        Without a ``ridge`` this is least squares, which assumes nothing of the network.
-        """
-        problem, variances = self.problem, self.problem.gram.diagonal()
-        gram = repair(problem.gram, variances, _noise.LEAST_SHARE)
-        inverse = np.linalg.inv(gram + ridge * np.diag(variances))
-        product = gram @ inverse
-        columns = np.abs(np.vecdot(inverse.T, product.T)) / product.diagonal() ** 2
-        step = (problem.target - drift @ problem.gram) @ inverse / product.diagonal()
-        rows = self.noise.diagonal()
-        if problem.precision is not self.weights:
-            # Long steps among short ones tell less of the series that decay fast.
-            rows = rows * _noise.variances(problem.precision)
-            rows /= _noise.variances(self.weights)
-        variance = np.outer(rows, columns) / (problem.duration * problem.excess)
-        return step / np.minimum(problem.excess, 1), variance
-
 
 def _weights(noise: FloatArray, count: float) -> tuple[FloatArray, float]:
     """Invert a covariance of ``count`` residuals, and return the leverage of that.

@@ -70,6 +70,7 @@ class Method:
     warm: FloatArray | None = None  # a drift to start from, in the units of the data
     deviations: FloatArray | None = None  # of the scores, if holes lower them
     shortfall: Shortfall | None = None  # from which those come
+    is_adjusted: bool = False  # whether anything was taken out of the rows
     is_bayesian: bool = False  # whether to take the posterior mean instead
 
     @property
@@ -119,7 +120,9 @@ class Method:
 
     def _average(self, loss: Loss, summary: Summary) -> Choice:
         regression = loss.regression
-        posterior = find_posterior(loss, summary, self.shortfall)
+        posterior = find_posterior(
+            loss, summary, self.shortfall, is_adjusted=self.is_adjusted
+        )
         fit = Solution(posterior.beliefs.mean, n_iter=posterior.n_iter)
         if self.alpha != "path":
             return Choice(regression, loss, 0.0, fit, posterior=posterior)

@@ -9,7 +9,6 @@ import numpy as np
 from ouslope._fit import _noise
 from ouslope._fit._null import with_empirical_null
 from ouslope._fit._result import Fit
-from ouslope._fit._wald import wald_of
 from ouslope._linalg import RIDGE, repair, to_correlation
 from ouslope._typing import FloatArray
 
@@ -23,7 +22,7 @@ _SPARE = 2  # residuals that Fisher's transformation needs
 
 def partial_correlations(fit: Fit) -> tuple[FloatArray, FloatArray]:
     """Return Fisher's transform of those in continuous time, and its errors."""
-    wald = wald_of(fit)
+    wald = fit.wald
     wald.require_rows("noise_links", _SPARE)
     regression = wald.regression
     residual = _noise.residual_covariance(regression, wald.sparse, wald.at)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from ouslope._fit._least_squares import Step
 from ouslope._fit._local import Local
 from ouslope._fit._loss import Loss
 from ouslope._fit._null import spurious_inflation
@@ -27,6 +28,8 @@ _LATER_STEP = 0.6  # of the way to the mean; whole ones can go round in circles
 # What a fit may lose to the pilot of the moves' variance: a share, and so many rows'.
 # On fewer rows than that, nothing can be judged.
 _WORSE, _WORSE_ROWS = 0.02, 5
+_COST = 6  # of an entry, in chi-square; about what the adaptive Lasso asks of one
+_WEAK = 1.5  # times chance, for what the edges too weak to find leave to least squares
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Posterior:
     inflation: FloatArray  # of the variances, which those of ``beliefs`` include
     sparse: Lazy[FloatArray]  # the adaptive Lasso, as the adjustments fitted it
     n_iter: int
-    is_sound: bool = True  # else the mean is the pilot, and the cavities are of no use
+    is_sound: bool = True  # else the mean is a Lasso, and the cavities are of no use
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,14 @@ class _Filling:
         duration: float,
         units: Units,
         sparse: Lazy[FloatArray],
+        *,
+        is_adjusted: bool,
     ) -> Self:
         filler = units.standard_drift(shortfall.lent / or_infinite(shortfall.lost))
-        if not (is_known := units.select(shortfall.lost > 0)).all():
+        # A filler that was blind to the adjustments is far from any drift that fits the
+        # adjusted rows, and collinear series would magnify its scores without bound.
+        is_blind = is_adjusted and shortfall.is_blind
+        if not (is_known := units.select(shortfall.lost > 0) & (not is_blind)).all():
             filler = np.where(is_known, filler, sparse.get())
         share, variance = map(
             units.select,
@@ -77,19 +85,44 @@ class _Filling:
 
 
 def find_posterior(
-    loss: Loss, summary: Summary, shortfall: Shortfall | None
+    loss: Loss,
+    summary: Summary,
+    shortfall: Shortfall | None,
+    sparse: Lazy[FloatArray] | None = None,
+    *,
+    is_adjusted: bool,
 ) -> Posterior:
     """Return the posterior, which is the same whichever estimator asks."""
-    regression, drift = loss.regression, loss.start
+    regression, duration = loss.regression, summary.duration
     inflation = spurious_inflation(regression)
     if summary.volatility is not None:
         inflation = inflation * regression.units.select(summary.volatility.inflation)
-    deviations = shortfall.deviations(summary.duration) if shortfall else None
-    sparse, filling = Lazy(partial(sparse_fit, loss, deviations)), None
+    deviations = shortfall.deviations(duration) if shortfall else None
+    sparse, filling = sparse or Lazy(partial(sparse_fit, loss, deviations)), None
     if shortfall:
-        filling = _Filling.of(shortfall, summary.duration, regression.units, sparse)
+        filling = _Filling.of(
+            shortfall, duration, regression.units, sparse, is_adjusted=is_adjusted
+        )
 
-    first = local = Local.of(regression, drift, np.count_nonzero(drift, axis=1))
+    # The pilot has none of the large, opposed entries by which collinear series follow
+    # their spreads, and from there the prior may never learn that such sizes exist.
+    settle = partial(_settle, regression, inflation, filling, sparse)
+    posterior = settle(loss.start)
+    if not _is_stuck(posterior):
+        return posterior
+    posterior = settle(sparse.get())
+    return _fall_back(posterior, sparse.get()) if _is_stuck(posterior) else posterior
+
+
+def _settle(
+    regression: Regression,
+    inflation: FloatArray,
+    filling: _Filling | None,
+    sparse: Lazy[FloatArray],
+    start: FloatArray,
+) -> Posterior:
+    drift = start
+    local = Local.of(regression, drift, np.count_nonzero(drift, axis=1))
     likelihood = _likelihood(regression, local, inflation, filling)
     state = Propagation(likelihood, regression.support)
     best, least, n_steps, wait = None, np.inf, 0, 0
@@ -123,12 +156,30 @@ def find_posterior(
             state.take(_likelihood(regression, local, inflation, seen))
 
     assert best is not None
-    if regression.dof >= _WORSE_ROWS and _fits(
-        regression, best.beliefs.mean, loss.start
-    ):
+    if regression.dof >= _WORSE_ROWS and _fits(regression, best.beliefs.mean, start):
         return best
-    beliefs = replace(best.beliefs, mean=loss.start, slopes=1.0 * (loss.start != 0))
-    return replace(best, beliefs=beliefs, local=first, is_sound=False)
+    return _fall_back(best, start)
+
+
+def _fall_back(posterior: Posterior, drift: FloatArray) -> Posterior:
+    """Put a sparse ``drift`` in the place of the mean."""
+    local = Local.of(posterior.regression, drift, np.count_nonzero(drift, axis=1))
+    beliefs = replace(posterior.beliefs, mean=drift, slopes=1.0 * (drift != 0))
+    return replace(posterior, beliefs=beliefs, local=local, is_sound=False)
+
+
+def _is_stuck(posterior: Posterior) -> bool:
+    """Return whether the adaptive Lasso explains far more than the mean does."""
+    local, beliefs = posterior.local, posterior.beliefs
+    problem, d = local.problem, len(beliefs.mean)
+    unit = posterior.inflation.mean() / problem.duration
+    # That fit takes time, so first see whether least squares gains more than by chance.
+    gain = np.vdot(Step.of(problem, beliefs.mean, 0).move, problem.score(beliefs.mean))
+    if gain / unit < (_WEAK * d + _COST) * np.vdot(local.weights, local.noise):
+        return False
+    sparse = posterior.sparse.get()
+    gain = 2 * (problem.loss(beliefs.mean) - problem.loss(sparse)) / unit
+    return bool(gain > _COST * max(np.count_nonzero(sparse) - beliefs.slopes.sum(), d))
 
 
 def _likelihood(

@@ -17,7 +17,6 @@ from ouslope._adjust import History
 from ouslope._adjust._inputs import Columns, standardize
 from ouslope._fit._linearize import tame
 from ouslope._fit._result import Fit
-from ouslope._fit._wald import wald_of
 from ouslope._linalg import RIDGE, repair
 from ouslope._process import Memory, Process
 from ouslope._typing import FloatArray
@@ -41,7 +40,7 @@ def response_bands(
     fit: Fit, process: Process, horizons: FloatArray, level: float
 ) -> FloatArray:
     """Return the ends in the data's units, as ``[end, horizon, target, source]``."""
-    wald, units, history = wald_of(fit), process.units, fit.history
+    wald, units, history = fit.wald, process.units, fit.history
     step, d, duration = process.step, len(process.drift), wald.regression.duration
     if (memory := process.memory) is None:
         wald.require_rows("A band")

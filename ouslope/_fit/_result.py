@@ -1,7 +1,7 @@
 """What is kept of a fit."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ouslope._fit._pilot import make_loss
 from ouslope._fit._posterior import Posterior, find_posterior
 from ouslope._fit._regression import Regression
 from ouslope._fit._settings import Settings
+from ouslope._fit._sparse import sparse_fit
+from ouslope._fit._wald import Wald, find_wald
 from ouslope._input import Timeline
 from ouslope._linalg import or_infinite
 from ouslope._moments import Chunk, Source, Summary
@@ -118,16 +120,41 @@ class Fit:
         return Regression.of(self.summary.filtered.by_bin(), self.settings)
 
     @cached_property
+    def _loss(self) -> Loss:
+        return self.loss or make_loss(self.regression, self.pilot)
+
+    @cached_property
+    def _sparse(self) -> Lazy[FloatArray]:
+        if self.found is not None:
+            return self.found.sparse
+        deviations = self.readings.deviations(self.summary.duration)
+        return Lazy(partial(sparse_fit, self._loss, deviations))
+
+    @cached_property
     def posterior(self) -> Posterior:
         """That without the redundant columns, whose edges no rows can tell."""
+        find = partial(
+            find_posterior,
+            summary=self.summary,
+            shortfall=self.readings.shortfall,
+            is_adjusted=bool(self.adjustment),
+        )
         if spare := self.regression.redundant:
             by_bin = self.summary.filtered.by_bin()
-            loss = make_loss(Regression.of(by_bin, self.settings, without=spare))
-        elif self.found is not None:
-            return self.found
-        else:
-            loss = self.loss or make_loss(self.regression, self.pilot)
-        return find_posterior(loss, self.summary, self.readings.shortfall)
+            return find(make_loss(Regression.of(by_bin, self.settings, without=spare)))
+        return self.found or find(self._loss, sparse=self._sparse)
+
+    @cached_property
+    def wald(self) -> Wald:
+        """The unpenalised estimate and its normal law."""
+        return find_wald(
+            self._loss,
+            self._sparse.get(),
+            self.summary,
+            self.history,
+            self.adjustment,
+            self.readings.shortfall,
+        )
 
     @cached_property
     def debiased(self) -> tuple[FloatArray, FloatArray]:

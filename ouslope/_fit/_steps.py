@@ -60,7 +60,9 @@ def fit_drift(
 
         # 4. Weigh the residuals by the noise, choose alpha, and solve.
         method = replace(method, deviations=readings.deviations(summary.duration))
-        method = replace(method, shortfall=readings.shortfall)
+        method = replace(
+            method, shortfall=readings.shortfall, is_adjusted=bool(found.adjustment)
+        )
         choice = method.solve(regression, pilot, summary, first.folds)
     except TooLittleData:
         if past is None:

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ouslope._adjust import Adjustment, History
 from ouslope._fit import _noise
+from ouslope._fit._least_squares import Step
 from ouslope._fit._linearize import tame
+from ouslope._fit._loss import Loss
 from ouslope._fit._null import spurious_inflation, with_empirical_null
-from ouslope._fit._pilot import make_loss
 from ouslope._fit._regression import Regression
-from ouslope._fit._result import Fit
-from ouslope._fit._sparse import sparse_fit
 from ouslope._linalg import RIDGE, repair
+from ouslope._moments import Summary
 from ouslope._process._doubt import from_modes
+from ouslope._readings import Shortfall
 from ouslope._typing import FloatArray
-from ouslope._units import Units
 
 _UNIT_ROOT = 3.0  # over n; keeps the bias of a random walk at Dickey and Fuller's mean
 
@@ -64,48 +65,46 @@ class Wald:
             )
 
 
-def wald_of(fit: Fit) -> Wald:
+def find_wald(
+    loss: Loss,
+    sparse: FloatArray,
+    summary: Summary,
+    history: History | None,
+    adjustment: Adjustment | None,
+    shortfall: Shortfall | None,
+) -> Wald:
     """Return the estimate, which is the same whichever estimator made the fit."""
-    if "wald" not in vars(fit):  # kept as a cached property is, and never stored
-        vars(fit)["wald"] = _estimate(fit)
-    wald: Wald = vars(fit)["wald"]
-    return wald
-
-
-def _estimate(fit: Fit) -> Wald:
-    summary, adjustment = fit.summary, fit.adjustment
-    loss = fit.loss or make_loss(fit.regression, fit.pilot)
     regression, units = loss.regression, loss.regression.units
-    sparse = sparse_fit(loss, fit.readings.deviations(summary.duration))
     problem, at = loss.problem(sparse), tame(regression, sparse)
-    gram = repair(problem.gram, problem.gram.diagonal(), RIDGE)
-    columns = np.linalg.inv(gram).view(float)
-    score = problem.target - sparse @ problem.gram
-    newton = score @ columns
-
-    explained = problem.duration * newton @ score.T
+    step = Step.of(problem, sparse, 0)
+    explained = problem.duration * step.move @ step.gram @ step.move.T
     noise, dof = _noise_left(regression, sparse, at, explained)
-    # Long steps among short ones tell less of the series that decay fast.
-    ratio = _noise.variances(problem.precision) / _noise.variances(loss.precision.get())
-    rows = noise * np.sqrt(np.outer(ratio, ratio)) / problem.duration
+    law = step.law(noise, loss.precision.get(), units, adjustment)
 
-    share = units.select(adjustment.share) if adjustment else np.ones_like(sparse)
-    centre = sparse + newton / np.minimum(problem.excess * share, 1)
-    plain = np.sqrt(np.outer(rows.diagonal(), columns.diagonal()))
-    errors = plain / np.sqrt(problem.excess * share)
-    if shortfall := fit.readings.shortfall:
+    centre, gram, rows, columns = law.centre, step.gram, law.rows, law.columns
+    errors = np.sqrt(law.variance)
+    if shortfall:
         centre, errors = map(units.natural_drift, (centre, errors))
         restored = shortfall.restore(
             centre, errors, summary.duration, is_adjusted=bool(adjustment)
         )
         centre, errors = map(units.standard_drift, restored)
+    lost = errors**2 / np.outer(rows.diagonal(), columns.diagonal())
 
-    bias = np.zeros_like(centre)
-    if "moving_mean" not in fit.adjustments:  # else the sources are no autoregression
+    names = adjustment.names if adjustment else []
+    bias, spread = np.zeros_like(centre), np.ones_like(centre)
+    if "moving_mean" not in names:  # else the sources are no autoregression
         bias = rows @ _echoes(regression, at).T @ columns
-    spread = spurious_inflation(regression) if share.min() == 1 else share**0
-    spread = _spread(fit, units, spread, (centre - bias) / errors)
-    lost = (errors / plain) ** 2
+    if not (adjustment and adjustment.n_drivers):
+        spread *= spurious_inflation(regression)
+    if summary.volatility is not None:
+        spread *= units.select(summary.volatility.squares.get()[:-2])
+    if history and "path_means" in names:
+        # Each mean takes a residual, and undoing its bias stretches the estimate.
+        spread *= (1 + history.n_paths / history.count) ** 3
+    if adjustment and adjustment.has_memory:
+        z, sizes = (centre - bias) / errors, np.sqrt(np.maximum(spread, 1))
+        spread *= (with_empirical_null(z, sizes) / sizes) ** 2
     return Wald(
         regression, sparse, at, centre, bias, gram, columns, rows, dof, lost, spread
     )
@@ -122,19 +121,6 @@ def _noise_left(
     kept = np.sqrt(regression.dof - np.count_nonzero(sparse, axis=1))
     left = noise * np.outer(kept, kept) - (explained + explained.T) / 2
     return repair(left / dof, noise.diagonal(), RIDGE), dof
-
-
-def _spread(fit: Fit, units: Units, spread: FloatArray, z: FloatArray) -> FloatArray:
-    """Add to ``spread`` what volatility and adjustments do to these z-scores."""
-    if (volatility := fit.summary.volatility) is not None:
-        spread = spread * units.select(volatility.squares.get()[:-2])
-    if fit.history and "path_means" in fit.adjustments:
-        # Each mean takes a residual, and undoing its bias stretches the estimate.
-        spread = spread * (1 + fit.history.n_paths / fit.history.count) ** 3
-    if fit.adjustment and fit.adjustment.has_memory:
-        errors = np.sqrt(np.maximum(spread, 1))
-        spread = spread * (with_empirical_null(z, errors) / errors) ** 2
-    return spread
 
 
 def _echoes(regression: Regression, drift: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """Algebra with the precision ``L ⊗ R + diag(sites)``, which is never formed."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,9 @@ _LEAST = 1e-9  # eigenvalue; collinear series leave only rounding
 _WIDEST = 1e5  # range of the sites about one, which leaves Woodbury six digits
 # Conjugate gradients cut the residual by this much; the next round goes on from there.
 _REDUCTION, _MAX_STEPS = 0.03, 200
+# They are spared the eigenvalues so many times the median, up to a number that costs
+# about as much as ten of their steps.
+_LEADING, _MOST_FACTORS = 30, 40
 
 
 class Factor(NamedTuple):
@@ -72,27 +76,50 @@ def solve_evenly(
     return np.asarray(left.vectors @ turned @ right.vectors.T)
 
 
+def _preconditioner(
+    left: FloatArray, right: Factor, sites: FloatArray
+) -> Callable[[FloatArray], FloatArray]:
+    """Solve row by row, as if ``right`` were diagonal but for its leading factors."""
+    values, d = right.values, len(left)
+    k = min(int(np.sum(values > _LEADING * np.median(values))), _MOST_FACTORS)
+    factors = right.vectors[:, d - k :] * np.sqrt(values[d - k :] - values[d - k - 1])
+    rest = np.maximum(
+        right.matrix.diagonal() - np.vecdot(factors, factors), 1 / _WIDEST
+    )
+    scaling = 1 / (np.outer(left, rest) + sites)
+    # Woodbury's identity, for all the rows at once.
+    pairs = (factors[:, :, None] * factors[:, None]).reshape(d, k * k)
+    inner = (scaling @ pairs).reshape(d, k, k) + np.eye(k) / left[:, None, None]
+    cores = np.linalg.inv(inner)
+
+    def precondition(residual: FloatArray) -> FloatArray:
+        along = cores @ (scaling * residual @ factors)[:, :, None]
+        return np.asarray(scaling * (residual - along[:, :, 0] @ factors.T))
+
+    return precondition
+
+
 def solve(
     left: FloatArray,
-    right: FloatArray,
+    right: Factor,
     sites: FloatArray,
     target: FloatArray,
     start: FloatArray,
 ) -> FloatArray:
     """Return a better solution of ``left @ x @ right + sites * x = target``."""
-    scaling = 1 / (np.outer(left.diagonal(), right.diagonal()) + sites)
-    x, residual = start.copy(), target - left @ start @ right - sites * start
-    direction = scaling * residual
+    precondition, matrix = _preconditioner(left.diagonal(), right, sites), right.matrix
+    x, residual = start.copy(), target - left @ start @ matrix - sites * start
+    direction = precondition(residual)
     size = np.vdot(residual, direction)
     goal = max(_REDUCTION**2 * size, _LEAST)
     for _ in range(_MAX_STEPS):
         if size <= goal:
             break
-        change = left @ direction @ right + sites * direction
+        change = left @ direction @ matrix + sites * direction
         step = size / np.vdot(direction, change)
         x += step * direction
         residual -= step * change
-        scaled = scaling * residual
+        scaled = precondition(residual)
         last, size = size, np.vdot(residual, scaled)
         direction = scaled + size / last * direction
     return x

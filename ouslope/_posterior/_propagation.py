@@ -126,7 +126,7 @@ class Propagation:
         That is a root mean square over the degrees of freedom, in standard errors.
         """
         sites, target = self.sites, self.scores + self.pulls
-        self.mean = solve(self.left.matrix, self.right.matrix, sites, target, self.mean)
+        self.mean = solve(self.left.matrix, self.right, sites, target, self.mean)
         self.cavity = self.mean + (sites * self.mean - self.pulls) / self.precision
         self.variance = self.spread / self.precision
         self.wanted, self.slopes = self._apply_prior()

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from ouslope._fit._half_lives import rate_intervals
 from ouslope._fit._response_bands import response_bands
-from ouslope._fit._wald import wald_of
 from ouslope._process._modes import portfolios
 from ouslope._typing import FloatArray
 from ouslope._validation import check_number, check_numbers
@@ -60,7 +59,7 @@ class DynamicsMixin(Fitted):
         """
         level = check_number(level, "level", above=0, below=1)
         with self._fitted() as process:
-            rates = rate_intervals(process, wald_of(self._fit), level)
+            rates = rate_intervals(process, self._fit.wald, level)
         upper, estimate, lower = map(self._half_lives, rates)
         return HalfLife(estimate, lower, upper)
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ouslope._fit._block_test import block_test
 from ouslope._fit._inference import edge_table
 from ouslope._fit._noise_links import partial_correlations
-from ouslope._fit._wald import wald_of
 from ouslope._typing import BoolArray
 from ouslope._validation import check_number
 from ouslope.drift._fitted import Fitted
@@ -58,7 +57,7 @@ class JointTestsMixin(Fitted):
                     "There is no edge to test. Name a source and a different target, "
                     "neither of them constant, whose entry is within support."
                 )
-            return EdgeTest(*block_test(wald_of(self._fit), tested))
+            return EdgeTest(*block_test(self._fit.wald, tested))
 
     def noise_links(self, fdr: float = 0.1) -> dict[str, NDArray[Any]]:
         """Return the pairs of series whose noise is linked, given all the others'.

@@ -67,7 +67,7 @@ def test_both_solvers_invert_the_kronecker_product(seed, d):
     sites, target = rng.uniform(0.1, 9, (2, d, d))
     x = np.zeros((d, d))
     for _ in range(4):
-        x = solve(left, right, sites, target, x)
+        x = solve(left, Factor.of(right), sites, target, x)
     whole = np.kron(left, right)
     assert_allclose((whole + np.diag(sites.ravel())) @ x.ravel(), target.ravel(), 0.01)
     x = solve_evenly(Factor.of(left), Factor.of(right), 0.5, target)
