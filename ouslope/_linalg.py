@@ -12,6 +12,8 @@ EPS = float(np.finfo(np.float64).eps)
 # its variance, which is a few thousand rounding errors.
 _COLLINEAR = 1e-12
 RIDGE = 1e-9  # of each variance, which keeps collinear regressors clear of rounding
+_N_SQUARINGS = 7  # which together cost a tenth of the eigenvalues
+_HUGE = 1e100  # whose square does not yet overflow
 _CHANCE = 3  # deviations that correlations must exceed, one by one and together
 
 
@@ -24,6 +26,16 @@ def is_definite(matrix: FloatArray, floor: float = 0.0) -> bool:
     """Return whether every eigenvalue of a symmetric matrix is above ``floor``."""
     shifted = matrix - floor * np.eye(len(matrix)) if floor else matrix
     return bool(lapack.dpotrf(shifted.T, clean=0)[1] == 0)
+
+
+def has_small_powers(matrix: FloatArray) -> bool:
+    """Return whether squaring proves that no eigenvalue exceeds one in size."""
+    for _ in range(_N_SQUARINGS):
+        size = np.abs(matrix).sum(axis=1).max()
+        if not 1 < size < _HUGE:
+            return bool(size <= 1)
+        matrix = matrix @ matrix
+    return False
 
 
 def to_correlation(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -12,7 +12,7 @@ from scipy import linalg
 
 from ouslope._fit._noise import ROUGH
 from ouslope._fit._regression import Regression
-from ouslope._linalg import is_definite
+from ouslope._linalg import has_small_powers, is_definite
 from ouslope._process import MAX_DECAY
 from ouslope._process._law import step_covariance, there_and_back, transition_matrix
 from ouslope._solvers import Problem
@@ -20,8 +20,6 @@ from ouslope._typing import FloatArray
 
 _MAX_TURN = 3.1  # radians a step; at π the rows cannot tell its direction
 _MOST_SKEW = 30  # entries of a change over its eigenvalues; a few is usual
-_N_SQUARINGS = 7  # which together cost a tenth of the eigenvalues
-_HUGE = 1e100  # whose square does not yet overflow
 _FAR_FASTER = 4  # times the lower quartile of the rates, beyond an ordinary spread
 
 
@@ -129,10 +127,4 @@ def _is_clearly_tame(rates: FloatArray, least: float) -> bool:
     identity = np.eye(len(rates))
     if least > -0.99 and not is_definite(rates + rates.T, 2 * least):
         return False
-    power = (rates - identity) / 2  # the disc of radius 2 about 1 is tame
-    for _ in range(_N_SQUARINGS):
-        size = np.linalg.norm(power, np.inf)
-        if not 1 < size < _HUGE:
-            return bool(size <= 1)
-        power = power @ power
-    return False
+    return has_small_powers((rates - identity) / 2)  # the disc of radius 2 about 1

@@ -24,7 +24,7 @@ _N_MIXED = 10  # earlier rounds in Anderson's step, which is the most that it ke
 _FIRST_TOL, _TOL_PER_MOVE = 1e-4, 0.003
 _SETBACK = 1.5  # growth of the move that is more than Anderson's usual wobble
 # Moves, over the gap: one that ends the rounds, and one beyond the solver's own error.
-_LAST_MOVE, _CLEAR_MOVE = 10, 1e3
+_LAST_MOVE, _CLEAR_MOVE = 100, 1e3
 # A fixed point does not quite minimise the cost. It may lose this much log-likelihood
 # for each series, which is what one more parameter would gain by chance.
 _CLEARLY = 0.5
@@ -74,6 +74,7 @@ def find_fixed_point(
     mixer, damping = Anderson(point.size, _N_MIXED), 1.0
     best, best_move = point, np.zeros_like(point)
     least, last, n_iter, is_safe = np.inf, np.inf, 0, True
+    small = min(_LAST_MOVE * tol, np.sqrt(tol) / 2)  # a move, whose square is a gap too
     for _ in range(_MAX_ROUNDS):
         at = tame(regression, point)
         problem = linearize(regression, at, precision)
@@ -84,11 +85,11 @@ def find_fixed_point(
             n_iter += solution.n_iter
             move = solution.drift - point
             size = _relative(problem.scales * move, problem.scales * solution.drift)
-            if size > _LAST_MOVE * tol or solution.gap <= tol:
+            if size > small or solution.gap <= tol:
                 break
         visited.append(solution.drift)
         is_safe &= at is point
-        if n_iter >= max_iter or (size <= _LAST_MOVE * tol and solution.gap <= tol):
+        if n_iter >= max_iter or (size <= small and solution.gap <= tol):
             gap = max(solution.gap, size**2)
             break
         if size < least:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from ouslope._linalg import is_definite, safe_cholesky
+from ouslope._linalg import has_small_powers, is_definite, safe_cholesky
 from ouslope._moments import Bin
 from ouslope._typing import BoolArray, FloatArray
 
@@ -28,8 +28,13 @@ def with_fast_turns(drift: FloatArray, rows: Bin) -> FloatArray:
     if chance > 1 or is_definite(kept) or (root := safe_cholesky(rows.gram)) is None:
         return drift
     transition = linalg.cho_solve((root, True), lagged.T).T
-    values = np.linalg.eigvals(transition)
-    if not _turns_fast(values, chance).any():
+    # Nor if z (z - 1) is smaller for every mode than for any z that turns fast.
+    corner = chance * np.exp(1j * _FAST_TURN)
+    bent = (transition @ transition - transition) / abs(corner * (corner - 1))
+    if (
+        has_small_powers(bent)
+        or not _turns_fast(np.linalg.eigvals(transition), chance).any()
+    ):
         return drift
     values, vectors = np.linalg.eig(transition)
     is_fast = _turns_fast(values, chance)

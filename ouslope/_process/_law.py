@@ -44,10 +44,10 @@ def _reach(drift: FloatArray, step: float) -> float:
 
 
 def _covariance_terms(
-    drift: FloatArray, noise: FloatArray, step: float, tol: float
+    drift: FloatArray, noise: FloatArray, step: float, reach: float, tol: float
 ) -> Iterator[FloatArray]:
     """Yield the terms of the covariance after a short step, by powers of it from 1."""
-    term, order, bound, reach = step * noise, 1, 1.0, _reach(drift, step)
+    term, order, bound = step * noise, 1, 1.0
     yield term
     while bound > tol:
         order += 1
@@ -65,9 +65,10 @@ def step_covariance(
     exponential overflows on stiff drifts, so a power series covers a short step, which
     is then doubled.
     """
-    n_doublings = max(math.frexp(_reach(drift, step))[1], 0)
-    step /= 2**n_doublings
-    covariance = reduce(np.add, _covariance_terms(drift, noise, step, tol))
+    reach = _reach(drift, step)
+    n_doublings = max(math.frexp(reach)[1], 0)
+    step, reach = step / 2**n_doublings, reach / 2**n_doublings
+    covariance = reduce(np.add, _covariance_terms(drift, noise, step, reach, tol))
     if n_doublings:
         laws = doublings(transition_matrix(drift, step), covariance)
         covariance = next(islice(laws, n_doublings, None))
@@ -86,8 +87,9 @@ def laws_after(
         for step in steps:
             yield transition_matrix(drift, step), step_covariance(drift, noise, step)
         return
-    base = min(max(steps), 1 / (_reach(drift, 1) or EPS))
-    covariances = np.array(list(_covariance_terms(drift, noise, base, EPS)))
+    rate = _reach(drift, 1)
+    base = min(max(steps), 1 / (rate or EPS))
+    covariances = np.array([*_covariance_terms(drift, noise, base, rate * base, EPS)])
     powers, orders = np.empty_like(covariances), np.arange(len(covariances))
     powers[0] = np.eye(len(drift))
     for k in orders[1:]:

@@ -96,15 +96,19 @@ def least_risk(
     solve = partial(solver.solve, tol=rough_tol(count), max_iter=MAX_ITER)
     path = follow_path(solve, track("alphas", alphas.tolist()), start)
     best, least, n_worse = (top, start), np.inf, 0
+    risks: deque[float] = deque(maxlen=3)
     for alpha, solution in zip(alphas, path, strict=True):
         if is_stuck(solution) and least < np.inf:
             break
-        risk = 2 * problem.duration * solution.loss + 2 * solution.df
+        risks.append(risk := 2 * problem.duration * solution.loss + 2 * solution.df)
         if risk < least - _TIE:
             best, least, n_worse = (float(alpha), solution), risk, 0
         n_worse += risk > least + _MARGIN
         if n_worse == _PATIENCE or risk > least + _HOPELESS:
             return Search(*best, float(alpha) if risk > least + _DECISIVE else 0.0)
+        # The next fit would be the slowest so far. A parabola can tell its risk.
+        if len(risks) == 3 and risks[0] + 3 * (risk - risks[1]) > least + _HOPELESS:
+            return Search(*best, float(alpha) * _RATIO)
     return Search(*best, 0.0)
 
 
