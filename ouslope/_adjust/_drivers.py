@@ -44,6 +44,8 @@ class Drivers:
         ``scores`` are ``√n <e w'>``, and ``w @ basis`` is orthonormal. Without drivers,
         the whitened scores would have the variance ``chance``.
         """
+        if len(root) < _SERIES_PER_DRIVER:
+            return cls(root, root[:, :0], basis[:, :0])
         scores = root @ (scores @ basis)
         d, p = scores.shape
         edge = d**0.5 + p**0.5

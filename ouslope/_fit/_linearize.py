@@ -124,6 +124,8 @@ def _trust(drift: FloatArray, steps: FloatArray) -> FloatArray:
 
 def _is_clearly_tame(rates: FloatArray, least: float) -> bool:
     """Bound the eigenvalues, for a small part of what it costs to find them."""
+    if np.abs(rates).sum(axis=1).max() <= -least:
+        return True
     identity = np.eye(len(rates))
     if least > -0.99 and not is_definite(rates + rates.T, 2 * least):
         return False

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -76,7 +75,7 @@ def follow_path(
         if len(known) == 2 and known[0][0] > known[1][0]:
             (first, before), (last, drift) = known
             guess = drift + min((last - alpha) / (first - last), 1) * (drift - before)
-            fit = replace(fit, drift=guess * (guess * drift > 0))
+            fit = Solution(guess * (guess * drift > 0), fit.gap, stage=fit.stage)
         fit = solve(alpha, fit)
         known.append((alpha, fit.drift))
         yield fit
