@@ -94,9 +94,8 @@ class Task:
         if sensor is None or first.readings.sensor:
             return first, regression, found
 
-        if regression.count < (
-            needed := max(_ROWS_PER_SERIES * regression.size, _FEWEST_ROWS)
-        ):
+        needed = max(_ROWS_PER_SERIES * regression.size, _FEWEST_ROWS)
+        if regression.count < needed:
             raise TooLittleData(
                 f"{sensor.names[0]!r} needs {needed} transitions of these series, and "
                 f"there are {regression.count}. Pass more rows."
@@ -104,30 +103,34 @@ class Task:
         obstacle = _obstacle(regression, self.timeline)
         if obstacle and not found.blur:
             raise ValueError(f"{sensor.names[0]!r} cannot be allowed for: {obstacle}")
-        if not obstacle:
-            rough = describe(first.summary, regression, regression.separate)
-            start = self._model(first.mending, found, rough, sensor)
-            is_trial = found.blur is not None
-            model, is_settled = learn_sensor(
-                start,
-                regression,
-                self.method,
-                is_trial=is_trial,
-                has_holes=first.mending is not None,
-            )
-            if is_settled or not is_trial:
-                drawn = Sharpened(model, self.past.summary, is_settled=is_settled)
-                readings = first.readings.with_sensor(model.sensor)
-                sharp = self._sum(readings, first.mending, drawn)
-                sharper, left = self._review(sharp, may_blur=False)
-                # Under "auto" the sensor must explain the memory that it was tried for.
-                if not (found.blur and left.contradicts(found.blur)):
-                    return sharp, sharper, left
-            elif model.is_loud:
-                obstacle = _UNSETTLED
-        assert found.without_blur is not None
-        unmet = obstacle and _UNMET.format(found.blur, obstacle)
-        return replace(first, unmet=unmet), regression, found.without_blur()
+        if obstacle:
+            return _unsharpened(first, regression, found, obstacle)
+        return self._sharpen(first, regression, found, sensor)
+
+    def _sharpen(
+        self, first: FirstSums, regression: Regression, found: Review, sensor: Sensor
+    ) -> tuple[FirstSums, Regression, Review]:
+        """Learn the sensor and sum the states behind it, unless it fails a trial."""
+        rough = describe(first.summary, regression, regression.separate)
+        model, is_settled = learn_sensor(
+            self._model(first.mending, found, rough, sensor),
+            regression,
+            self.method,
+            is_trial=found.blur is not None,
+            has_holes=first.mending is not None,
+        )
+        if found.blur and not is_settled:
+            obstacle = _UNSETTLED if model.is_loud else None
+            return _unsharpened(first, regression, found, obstacle)
+        drawn = Sharpened(model, self.past.summary, is_settled=is_settled)
+        sharp = self._sum(
+            first.readings.with_sensor(model.sensor), first.mending, drawn
+        )
+        sharper, left = self._review(sharp, may_blur=False)
+        # Under "auto" the sensor must explain the memory that it was tried for.
+        if found.blur and left.contradicts(found.blur):
+            return _unsharpened(first, regression, found, None)
+        return sharp, sharper, left
 
     def _sum(
         self,
@@ -189,6 +192,15 @@ class Task:
             sensor.under(process) if sensor.count else process,
             sensor,
         )
+
+
+def _unsharpened(
+    first: FirstSums, regression: Regression, found: Review, obstacle: str | None
+) -> tuple[FirstSums, Regression, Review]:
+    """Take the rows for the state after all, and keep any ``obstacle`` to warn of."""
+    assert found.without_blur is not None
+    unmet = obstacle and _UNMET.format(found.blur, obstacle)
+    return replace(first, unmet=unmet), regression, found.without_blur()
 
 
 def _obstacle(regression: Regression, timeline: Timeline) -> str | None:
