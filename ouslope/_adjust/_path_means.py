@@ -106,5 +106,5 @@ def _reverts_faster(
     score = -np.sqrt(n) * np.vdot(precision, within.scores(slopes) + loss)
     spread = within.gram @ pooled.inverse @ (pooled.gram - within.gram)
     # A mean for each path costs precision too, in proportion to the series.
-    least = (_CLEARLY_FASTER**2 + d) * max(np.vdot(precision, spread), RIDGE)
+    least = (_CLEARLY_FASTER**2 + d) * max(float(np.vdot(precision, spread)), RIDGE)
     return bool(score > np.sqrt(least))
