@@ -21,7 +21,7 @@ from ouslope._adjust._inputs import (
     shown_waves,
 )
 from ouslope._adjust._network import Separation, choose_source, separate
-from ouslope._adjust._path_means import demeaning_bias, paths_differ
+from ouslope._adjust._path_means import Demeaning, paths_differ
 from ouslope._adjust._request import spans_for
 from ouslope._moments import Moments
 from ouslope._typing import BoolArray, IndexArray
@@ -79,7 +79,7 @@ def decide(
     if between is not None and between.count > 1:
         if paths_differ(history.plain(sums), between, is_within=True):
             names.add("path_means")
-        bias[:, x] = demeaning_bias(design, between.count)
+        bias[:, x] = Demeaning.of(sums, between).bias(design)
         cross = design.cross.copy()
         cross[:, x] += bias[:, x] @ design.gram[x, x]
         design = replace(design, cross=cross)

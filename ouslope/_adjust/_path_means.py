@@ -1,6 +1,7 @@
 """Paths that each have a mean of their own."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -18,7 +19,9 @@ _LEVEL = 1e-3
 # below this, plus twice the share of the variance between the paths, on simulated ones
 # where it took no more than the second share of the rates.
 _LEAST_EXCESS, _MOST_BIAS = 1.5, 0.55
-_CLEARLY_FASTER = 3  # deviations; paths with one mean gave up to 2.5
+# Deviations. Chance gives long paths this once in a hundred, which costs them little.
+# Short ones stayed well below it.
+_CLEARLY_FASTER = 2
 
 
 def demeaning_loss(
@@ -36,22 +39,38 @@ def demeaning_loss(
     return np.asarray((1 - 1 / n_paths) / length**2 * noise @ echo.T)
 
 
-def demeaning_bias(design: Design, n_paths: int) -> FloatArray:
-    """Return what taking out each path's mean took from the slopes on ``x``.
+@dataclass(frozen=True)
+class Demeaning:
+    """Nickell's bias: a path's mean holds its later noise, so it reverts too fast."""
 
-    The mean holds the path's later noise, which makes it seem to revert too fast. This
-    is Nickell's bias, at the transition matrix that is left once it is corrected.
-    """
-    d, x, length = design.size, design.block(0), design.count / n_paths
-    inverse, identity = design.inverse, np.eye(d)
-    slopes = design.cross[:, x] @ inverse
-    noise = (design.square - slopes @ design.cross[:, x].T) * length / (length - 1)
-    bias = np.zeros((d, d))
-    for _ in range(_N_ROUNDS):
-        bias = (
-            demeaning_loss(identity + slopes + bias, noise, length, n_paths) @ inverse
-        )
-    return bias
+    n_paths: int
+    length: float  # of a path on average, in mean steps
+    typical: int  # their geometric mean, since the loss levels off with the length
+    pace: float  # the mean step, in a design's unit of time
+
+    @classmethod
+    def of(cls, sums: Moments, means: Moments) -> Self:
+        """Return that of the paths with these ``sums``, and these ``means``."""
+        step = sums.duration / sums.count
+        typical = round(np.exp(means.log_steps / means.count) / step)
+        length = sums.count / means.count
+        return cls(means.count, length, max(typical, 1), step / sums.step)
+
+    def loss(self, slopes: FloatArray, noise: FloatArray) -> FloatArray:
+        """Return what it takes from a design's scores, if these are true."""
+        law = np.eye(len(noise)) + self.pace * slopes, self.pace * noise
+        loss = demeaning_loss(*law, self.typical, self.n_paths)
+        return loss * (self.typical / self.length)
+
+    def bias(self, design: Design) -> FloatArray:
+        """Return what it took from the slopes on ``x``, at those that it leaves."""
+        cross = design.cross[:, design.block(0)]
+        slopes = cross @ design.inverse
+        noise = (design.square - slopes @ cross.T) * self.length / (self.length - 1)
+        bias = np.zeros_like(slopes)
+        for _ in range(_N_ROUNDS):
+            bias = self.loss(slopes + bias, noise) @ design.inverse
+        return bias
 
 
 def paths_differ(sums: Moments, means: Moments, *, is_within: bool) -> bool:
@@ -75,12 +94,13 @@ def paths_differ(sums: Moments, means: Moments, *, is_within: bool) -> bool:
     n, n_paths, slopes = within.count, between.count, within.cross @ within.inverse
     noise = within.square - slopes @ within.cross.T
     root = noise_whitener(noise * n / max(n - d - n_paths, 1) + RIDGE * np.eye(d), n)
-    if _reverts_faster(within, pooled, root.T @ root, n_paths):
+    demeaning = Demeaning.of(sums, means)
+    if _reverts_faster(within, pooled, root.T @ root, demeaning):
         return True
 
     # Otherwise go by the paths' mean residuals, given the slopes within them. The error
     # of those adds to a few, hence Satterthwaite's degrees of freedom.
-    bias, reach = demeaning_bias(within, n_paths), within.inverse @ between.gram
+    bias, reach = demeaning.bias(within), within.inverse @ between.gram
     mean = d * (n_paths - 1 + reach.trace())
     dof = mean**2 / (mean + d * (reach.trace() + np.vdot(reach, reach.T)))
     excess = n * np.vdot(root @ between.noise(slopes + bias), root) / mean
@@ -93,7 +113,7 @@ def paths_differ(sums: Moments, means: Moments, *, is_within: bool) -> bool:
 
 
 def _reverts_faster(
-    within: Design, pooled: Design, precision: FloatArray, n_paths: int
+    within: Design, pooled: Design, precision: FloatArray, demeaning: Demeaning
 ) -> bool:
     """Return whether the series return to each path's mean faster than to one for all.
 
@@ -102,7 +122,7 @@ def _reverts_faster(
     """
     d, n, slopes = within.size, within.count, pooled.cross @ pooled.inverse
     noise = pooled.noise(slopes) * n / (n - d - 1)
-    loss = demeaning_loss(np.eye(d) + slopes, noise, n / n_paths, n_paths)
+    loss = demeaning.loss(slopes, noise)
     score = -np.sqrt(n) * np.vdot(precision, within.scores(slopes) + loss)
     spread = within.gram @ pooled.inverse @ (pooled.gram - within.gram)
     # A mean for each path costs precision too, in proportion to the series.

@@ -211,7 +211,7 @@ cdef class ActiveSet:
 
 
 def pivot(Objective objective, double[::1] x, double alpha, int capacity):
-    """Improve ``x`` in place, and return whether it reached the solution.
+    """Improve ``x`` in place, and return whether its non-zeros had room.
 
     It may have up to ``capacity`` non-zeros: in each row, if the weights are diagonal.
     """

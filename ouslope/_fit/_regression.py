@@ -21,8 +21,9 @@ from ouslope._units import Units
 _LEAST_PER_BIN = 4  # transitions on average; each bin spends one on its intercept
 _SHORT = 3  # octaves below the median step, from where all lengths act alike
 # A total saved beside its parts differs from their sum by rounding alone: by less than
-# these shares of its variance, or of that of its moves. Other series keep far more.
+# these shares of its variance, or of that of its moves. So little tells no edge.
 _REDUNDANT, _ROUNDED = 1e-6, 1e-3
+_TIED = 1.5  # a ratio of two costs that the curvature of a step could overturn
 _LONG = 4  # times the median; longer steps, such as outages, are not typical
 # Rates are sought from a decay that the whole path would hardly show to one that the
 # shortest step all but completes, in steps of 10%, which is near enough for a start.
@@ -118,8 +119,14 @@ class Regression:
         if not self.is_redundant.any():
             return lasso
         alike = np.triu(to_correlation(self.gram)[1] ** 2, 1) > 1 - _ROUNDED
-        is_copy = self.is_redundant & alike.any(axis=0)
-        return lasso.times(1 + is_copy * (1 - np.eye(self.size)))
+        factors, rows = lasso.factors.copy(), np.arange(self.size)
+        costs = factors if lasso.units is None else factors / lasso.units
+        for copy in np.flatnonzero(self.is_redundant & alike.any(axis=0)):
+            first = alike[:, copy].argmax()
+            low, high = np.sort(costs[:, [first, copy]]).T
+            dearer = np.where(rows == copy, first, copy)  # each keeps its own rate
+            factors[rows, dearer] *= np.where(high < _TIED * low, _TIED**2, 1)
+        return replace(lasso, factors=factors)
 
     @cached_property
     def separate(self) -> FloatArray:
@@ -141,8 +148,11 @@ class Regression:
 
     @cached_property
     def is_redundant(self) -> BoolArray:
-        """Which series repeat or combine earlier ones, given rows enough."""
-        if self.dof < 2 * self.size or not self.support.all():
+        """Which series repeat or combine earlier ones, given rows enough.
+
+        A narrow support may well keep them apart.
+        """
+        if self.dof < 2 * self.size or self.support.mean() <= 0.5:
             return np.zeros(self.size, dtype=bool)
         gram, main = self.gram, self.main
         moves = main.step**2 * main.square.diagonal() / gram.diagonal()

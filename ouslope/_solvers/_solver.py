@@ -34,6 +34,7 @@ _BOOSTS = 1, 0.1, 0.01, 10, 0.001
 _MOST_LEFT, _LEAST_LEFT = 0.3, 0.01
 # The non-zeros whose Hessian is factored in the time of an iteration on 100 series.
 _FACTORED = 250
+_MOST_FACTORED = 5000  # whose factor takes 200 MB
 _FEW = 160  # non-zeros, up to which pivots cost less than ADMM does at its best
 _TIED, _FLAT = 1e-12, 1e-13  # relative sizes that are rounding, after many operations
 _DESCENT, _SPLITTING, _FACTORING = range(3)
@@ -90,7 +91,7 @@ class Solver:
         x[self._factors == np.inf] = 0
         # ADMM finds Slope's non-zeros for less than Newton's method does.
         stage = start.stage if self._is_lasso else min(start.stage, _SPLITTING)
-        capacity = int(_FACTORED * max_iter ** (1 / 3))
+        capacity = min(int(_FACTORED * max_iter ** (1 / 3)), _MOST_FACTORED)
         method: ADMM | Newton | None = None
         boosts, record, n_iter, may_pivot = cycle(_BOOSTS), np.inf, 0, self._is_lasso
         loss, penalty, gap = self._objective.evaluate(x, alpha)

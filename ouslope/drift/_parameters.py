@@ -97,7 +97,9 @@ def lasso_penalty(estimator: Any, regression: Regression) -> Penalty:
     factors = _check_factors(estimator.penalty_factor, regression.settings.names)
     factors, held = regression.units.select(factors), ~regression.support
     factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)
-    return replace(penalty, factors=np.where(held, np.inf, factors))
+    return regression.break_ties(
+        replace(penalty, factors=np.where(held, np.inf, factors))
+    )
 
 
 def slope_penalty(estimator: Any, regression: Regression) -> Penalty:

@@ -33,6 +33,17 @@ def test_short_paths_about_their_own_means_get_them(seed, dt, length):
     assert np.sum((model.drift_ - drift) ** 2) < 0.2 * np.sum(drift**2)
 
 
+def test_one_long_path_among_short_ones_gives_the_rate():
+    rng, lengths = np.random.default_rng(0), [2000] + 100 * [10]
+    X = OUSimulator(np.eye(3), dt=0.1, random_state=0).sample(sum(lengths))
+    paths = [
+        p + 2 * rng.standard_normal(3) for p in np.split(X, np.cumsum(lengths)[:-1])
+    ]
+    model = OULasso(dt=0.1).fit(paths)
+    assert model.adjustments_ == ("path_means",)
+    assert model.drift_.trace() / 3 == pytest.approx(1, abs=0.15)
+
+
 @given(seed=st.integers(0, 2**32), length=st.integers(2, 70))
 def test_nickells_loss_is_the_covariance_of_the_noise_with_later_states(seed, length):
     transition = np.random.default_rng(seed).uniform(-0.3, 0.3, (3, 3))

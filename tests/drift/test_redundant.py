@@ -40,3 +40,25 @@ def test_large_moves_over_uneven_steps_make_no_column_redundant():
     times = [5.7, 5.73, 7.8, 8.1, 45.2, 173.7, 173.75]
     lower, _ = OUMLE().fit(X, times=times).conf_int()
     assert np.isfinite(lower).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"standardize": False},
+        {"penalize_diagonal": True},
+        {"penalty_factor": np.ones((7, 7))},
+        {"support": np.arange(49).reshape(7, 7) != 26},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+@pytest.mark.parametrize("scale", [1, 2])
+def test_a_duplicate_lets_the_fit_converge_and_keeps_the_edges(scale, options):
+    drift = np.eye(6) + 0.7 * np.eye(6, k=-1)
+    X = OUSimulator(drift, dt=0.3, random_state=0).sample(1500)
+    model = OULasso(dt=0.3, **options).fit(np.c_[X, scale * X[:, 0]])
+    edges = model.edges()
+    assert model.dual_gap_ <= model.tol
+    assert {*zip(edges["source"], edges["target"], strict=True)} >= {
+        (j, j + 1) for j in range(5)
+    }
