@@ -150,7 +150,7 @@ def _settle(
             try:
                 with np.errstate(over="raise", invalid="raise"):
                     local = Local.of(regression, drift, state.slopes.sum(axis=1))
-            except FloatingPointError:  # a few rows can lead anywhere
+            except (FloatingPointError, np.linalg.LinAlgError):  # the rounds ran away
                 break
             seen = filling and filling.given(state.borrowed)
             state.take(_likelihood(regression, local, inflation, seen))
