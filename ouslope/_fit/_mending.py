@@ -15,11 +15,14 @@ from ouslope._fit._regression import Regression
 from ouslope._fit._result import Fit
 from ouslope._fit._settings import Settings
 from ouslope._fit._sparse import sparse_fit
+from ouslope._input._steps import between_complete
 from ouslope._linalg import whitener
 from ouslope._moments import (
     WHOLE,
     Bins,
+    Chunk,
     Groups,
+    Moments,
     Source,
     Summary,
     Table,
@@ -138,13 +141,38 @@ def mend(
         return None, readings
     is_volatile = past.summary.is_weighted
     if known is None:  # a long stream goes by what its earlier rows taught it
-        start = (
-            last.plain if last.summary.n_transitions > _MOST * rows.n_possible else None
-        )
+        start, most = None, _MOST * rows.n_possible
+        if last.summary.n_transitions > most:
+            start = last.plain
+        elif census.shortest_span < most:  # a series starts late, or ends early
+            start = _fit_whole_rows(rows, settings)
         if start and np.array_equal(start.units.varying, process.units.varying):
             process = start
         process, is_volatile = _learn(rows, bounds, settings, method, process)
     return Mending(rows, bounds, process, is_volatile, message), readings
+
+
+def _fit_whole_rows(rows: Source, settings: Settings) -> Process | None:
+    """Return the process of the rows that have no hole, if they are enough.
+
+    A guess fills a late starter about its own mean, far from any series that it
+    follows. Those rows then deny the tie, and later rounds never find it.
+    """
+    bins = Bins(rows.first_step)
+    sums = rows.reduce(partial(_measure_whole_rows, bins), "holes")
+    if sum(part.count for part in sums.values()) < _SHORT_PANEL * rows.n_series:
+        return None
+    summary = Summary(sums, Sums.unweighted(sums, sums), bins=bins)
+    try:
+        regression = Regression.of(sums.by_bin(), settings)
+    except TooLittleData:
+        return None
+    return describe(summary, regression, sparse_fit(make_loss(regression), None))
+
+
+def _measure_whole_rows(bins: Bins, chunk: Chunk) -> Table[Moments]:
+    steps = between_complete(chunk.steps, ~np.isnan(chunk.rows).any(axis=1))
+    return replace(chunk, steps=steps).measure(WHOLE, bins)
 
 
 def _learn(

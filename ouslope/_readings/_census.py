@@ -54,6 +54,11 @@ class Census:
     def has_nan(self) -> bool:
         return bool(self.counts[1:].any())
 
+    @property
+    def shortest_span(self) -> float:
+        """The fewest steps from a series' first reading to its last."""
+        return float(self.sums[5].min())
+
     def calls_for_filling(self, n_before: int = 0) -> bool:
         """Return whether it does, after ``n_before`` steps of a stream that did not.
 
