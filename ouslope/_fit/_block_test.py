@@ -36,7 +36,7 @@ def _squared_distance(
     Conjugate gradients never form ``K``, and take one step if the mask is whole.
     """
 
-    def operator(left: FloatArray, right: FloatArray) -> LinearOperator[np.float64]:
+    def operator(left: FloatArray, right: FloatArray) -> "LinearOperator[np.float64]":
         def apply(entries: FloatArray) -> FloatArray:
             matrix = np.zeros(mask.shape)
             matrix[mask] = entries

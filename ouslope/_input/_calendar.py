@@ -101,12 +101,12 @@ class Calendar:
         )
         return np.asarray(days + (ahead - dates).astype(int).clip(0) + rest)
 
-    def _open_week(self) -> BoolArray | None:
+    def _open_week(self) -> list[bool] | None:
         """Return which days from Monday on have rows, if they come most days."""
         if abs(self.seconds / DAY - 1) >= SLACK:
             return None
         is_open = _open_days(self.weekdays, np.array([len(self.weekdays)]))[0]
-        return None if is_open.all() else np.roll(is_open, 3)
+        return None if is_open.all() else np.roll(is_open, 3).tolist()
 
     def _has_weekends(self, stamps: Stamps) -> bool:
         is_daily = 1 - SLACK < self.seconds / DAY < _LONGEST_WEEKEND + SLACK

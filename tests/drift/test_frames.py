@@ -44,7 +44,7 @@ def test_a_forecast_continues_the_index(name):
         assert frame.index.equals(index[N:])
         assert (frame.index.name, list(frame)) == (index.name, ["a", "b"])
         assert_array_equal(frame, array)
-    assert model.forecast(X[-1:], 40, as_frame=True)[0].index.equals(index[N:])
+    assert model.forecast(X.iloc[-1:], 40, as_frame=True)[0].index.equals(index[N:])
 
 
 def test_dates_may_come_in_any_order_and_container():
@@ -52,7 +52,7 @@ def test_dates_may_come_in_any_order_and_container():
     polars = pl.from_pandas(X.reset_index())
     for table in X, X.reset_index(), polars, polars.cast({"day": pl.Date}):
         model = OUMLE().fit(table)
-        assert model.forecast(table, 40, as_frame=True)[0].index.equals(DAYS[N:])
+        assert list(model.forecast(table, 40, as_frame=True)[0].index) == list(DAYS[N:])
         expected = model.predict(table, as_frame=True)
         assert expected.index.equals(X.index)
         assert_array_equal(expected[["a", "b"]], model.predict(table))
