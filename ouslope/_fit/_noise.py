@@ -47,7 +47,7 @@ def residual_covariance(
     total = residual_sum(regression, at)
     # A series that is predicted perfectly must not get an infinite weight.
     moves = sum(part.duration * part.square.diagonal() for part in regression.bins)
-    floor = LEAST_SHARE * (moves + 1 / regression.duration)
+    floor = LEAST_SHARE * (np.abs(moves) + 1 / regression.duration)
     np.fill_diagonal(total, np.maximum(total.diagonal(), 0) + floor)
     dof = np.maximum(regression.dof - np.count_nonzero(drift, axis=1), 1)
     return np.asarray(total / np.sqrt(np.outer(dof, dof)))
@@ -83,9 +83,6 @@ def midpoint_noise(
         return residual
     back = regression.scheme.midpoint(at, -regression.step)
     noise = back @ residual @ back.T
-    # Expected residuals need not be definite, and could mix to a negative variance.
-    least = LEAST_SHARE * residual.diagonal()
-    np.fill_diagonal(noise, np.maximum(noise.diagonal(), least))
     return (noise + noise.T) / 2
 
 

@@ -54,7 +54,7 @@ def test_dates_may_come_in_any_order_and_container():
         model = OUMLE().fit(table)
         assert list(model.forecast(table, 40, as_frame=True)[0].index) == list(DAYS[N:])
         expected = model.predict(table, as_frame=True)
-        assert expected.index.equals(X.index)
+        assert list(expected.index) == list(X.index)
         assert_array_equal(expected[["a", "b"]], model.predict(table))
 
 
@@ -79,7 +79,7 @@ def test_arrays_are_numbered_and_each_path_has_a_frame():
     assert_array_equal(model.predict(paths, as_frame=True), model.predict(paths))
     frames = [pd.DataFrame(ROWS[:9], DAYS[:9]), pd.DataFrame(ROWS[:5], DAYS[20:25])]
     for expected, X in zip(model.predict(frames, as_frame=True), frames, strict=True):
-        assert expected.index.equals(X.index)
+        assert list(expected.index) == list(X.index)
         assert_allclose(expected, model.predict(X))
     with pytest.raises(ValueError, match="as_frame must be"):
         model.predict(ROWS, as_frame="yes")
