@@ -83,6 +83,9 @@ def midpoint_noise(
         return residual
     back = regression.scheme.midpoint(at, -regression.step)
     noise = back @ residual @ back.T
+    # Expected residuals need not be definite, and could mix to a negative variance.
+    least = LEAST_SHARE * residual.diagonal()
+    np.fill_diagonal(noise, np.maximum(noise.diagonal(), least))
     return (noise + noise.T) / 2
 
 

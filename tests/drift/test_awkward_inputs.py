@@ -237,3 +237,11 @@ def test_working_memory_does_not_grow_with_the_rows(jumpy):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0] < X.nbytes
+
+
+@pytest.mark.filterwarnings("ignore::ouslope.PathWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_series_without_noise_survive_the_trial_of_a_sensor():
+    t = np.arange(200)
+    X = np.c_[0.927278**t, t == 70, np.sin(2.4838 * t), 0.88274**t]
+    assert_finite(OULasso().fit(X), X)
