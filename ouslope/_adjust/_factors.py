@@ -10,6 +10,7 @@ from ouslope._adjust._design import Design, noise_whitener
 from ouslope._adjust._drivers import common_factors
 from ouslope._adjust._network import problem_of, sparse_pull
 from ouslope._linalg import to_correlation
+from ouslope._solvers._tuning import ENTRY_COST
 from ouslope._typing import BoolArray, FloatArray
 
 # With fewer series, or rows for each, the two explanations cannot be told apart.
@@ -18,7 +19,6 @@ _LEAST_RELAXATIONS = 2  # for each series; among slower ones any factor is spuri
 _LEAST_NOISE = (
     0.5  # of the moves; less, and the factor is the way back from a far start
 )
-_COST = 6  # of an edge, in chi-square; about what the adaptive Lasso asks of one
 # What each free loading must gain. In simulations hubs gained up to 5, and drivers 9 or
 # more.
 _LEAST_GAIN = 8
@@ -60,7 +60,7 @@ def factor_pays(design: Design, support: BoolArray, inflation: float) -> bool:
     def worth(part: Design) -> float:
         problem = problem_of(part, 0, part.cross, precision)
         pull = sparse_pull(problem, support, np.zeros((d, d)))
-        return -2 * n * problem.loss(pull) - _COST * np.count_nonzero(pull)
+        return -2 * n * problem.loss(pull) - ENTRY_COST * np.count_nonzero(pull)
 
     gain = n * np.sum((root @ design.cross @ factors) ** 2)
     gain += worth(design.given(factors)) - worth(design)

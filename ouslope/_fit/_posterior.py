@@ -16,6 +16,7 @@ from ouslope._linalg import or_infinite
 from ouslope._moments import Summary
 from ouslope._posterior import Beliefs, Likelihood, Propagation
 from ouslope._readings import Shortfall
+from ouslope._solvers._tuning import ENTRY_COST
 from ouslope._state import Lazy
 from ouslope._typing import FloatArray
 from ouslope._units import Units
@@ -28,7 +29,6 @@ _LATER_STEP = 0.6  # of the way to the mean; whole ones can go round in circles
 # What a fit may lose to the pilot of the moves' variance: a share, and so many rows'.
 # On fewer rows than that, nothing can be judged.
 _WORSE, _WORSE_ROWS = 0.02, 5
-_COST = 6  # of an entry, in chi-square; about what the adaptive Lasso asks of one
 _WEAK = 1.5  # times chance, for what the edges too weak to find leave to least squares
 
 
@@ -175,11 +175,13 @@ def _is_stuck(posterior: Posterior) -> bool:
     unit = posterior.inflation.mean() / problem.duration
     # That fit takes time, so first see whether least squares gains more than by chance.
     gain = np.vdot(Step.of(problem, beliefs.mean, 0).move, problem.score(beliefs.mean))
-    if gain / unit < (_WEAK * d + _COST) * np.vdot(local.weights, local.noise):
+    if gain / unit < (_WEAK * d + ENTRY_COST) * np.vdot(local.weights, local.noise):
         return False
     sparse = posterior.sparse.get()
     gain = 2 * (problem.loss(beliefs.mean) - problem.loss(sparse)) / unit
-    return bool(gain > _COST * max(np.count_nonzero(sparse) - beliefs.slopes.sum(), d))
+    return bool(
+        gain > ENTRY_COST * max(np.count_nonzero(sparse) - beliefs.slopes.sum(), d)
+    )
 
 
 def _likelihood(

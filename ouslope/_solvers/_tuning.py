@@ -26,6 +26,7 @@ _ROUGH_SHARE = 0.01  # of the noise in a loss, that a steering fit may leave as 
 # The adaptive Lasso's offset to a first z, and its level in deviations of a score. With
 # these an entry stays if its z is above about 2.3, which 2% of the true zeros are.
 _ADAPTIVE_OFFSET, _ADAPTIVE_LEVEL = 0.5, 3
+ENTRY_COST = 6  # in chi-square; about what those ask of an entry
 
 
 class Search(NamedTuple):

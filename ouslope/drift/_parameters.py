@@ -92,14 +92,12 @@ def l1_penalty(estimator: Any, regression: Regression) -> Penalty:
 
 def lasso_penalty(estimator: Any, regression: Regression) -> Penalty:
     penalty = l1_penalty(estimator, regression)
-    if estimator.penalty_factor is None:
-        return regression.break_ties(penalty)
-    factors = _check_factors(estimator.penalty_factor, regression.settings.names)
-    factors, held = regression.units.select(factors), ~regression.support
-    factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)
-    return regression.break_ties(
-        replace(penalty, factors=np.where(held, np.inf, factors))
-    )
+    if estimator.penalty_factor is not None:
+        factors = _check_factors(estimator.penalty_factor, regression.settings.names)
+        factors, held = regression.units.select(factors), ~regression.support
+        factors = np.where(held, 0, factors) * np.where(held, 0, penalty.factors)
+        penalty = replace(penalty, factors=np.where(held, np.inf, factors))
+    return regression.break_ties(penalty)
 
 
 def slope_penalty(estimator: Any, regression: Regression) -> Penalty:
